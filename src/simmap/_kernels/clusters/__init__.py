@@ -1,0 +1,1 @@
+"""Kernels for GLA and random swap."""

@@ -1,0 +1,2 @@
+built_once = []
+built_per_instruction_set = []

@@ -1,0 +1,168 @@
+"""A checked feature matrix with its names, and the ways to scale it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simmap.errors import InputError, check_choice
+from simmap.labels import Labels, check_aligned, describe_row, pandas_index
+
+TableLike = Any
+"""Samples x features: an array, nested lists, or a pandas or polars frame."""
+
+METRICS = ("cosine", "magnitude", "euclidean")
+SCALES = ("unit", "symmetric", "centered", "standard", "none")
+LARGEST_VALUE = 1e120
+# Scaled values below this are rounding noise, which cosine would turn into a direction.
+NOISE = 1e-12
+
+
+def resolve_scale(scale: str, metric: str) -> str:
+    """Check both options, and say what "auto" means for this metric."""
+    check_choice("metric", metric, METRICS)
+    check_choice("scale", scale, ("auto", *SCALES))
+    if scale != "auto":
+        return scale
+    return "centered" if metric == "cosine" else "unit"
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Finite float64 values, samples x features. They may be the caller's own: never write them."""
+
+    values: NDArray[np.float64]
+    names: tuple[str, ...]
+    index: Any = None
+    """The table's pandas index, if it had one."""
+
+    @classmethod
+    def from_table(cls, X: TableLike, *, min_samples: int = 2) -> "Features":
+        features = X if isinstance(X, Features) else cls._converted(X)
+        if features.n_samples < min_samples or features.n_features == 0:
+            raise InputError(
+                f"At least {min_samples} rows and one feature are needed; "
+                f"got {features.n_samples} x {features.n_features}."
+            )
+        return features
+
+    @classmethod
+    def _converted(cls, X: TableLike) -> "Features":
+        if hasattr(X, "toarray"):
+            raise InputError("X is a sparse matrix. Pass X.toarray().")
+        try:
+            cells = np.asarray(X)
+        except ValueError:
+            raise InputError("The rows of X differ in length.") from None
+        if cells.ndim != 2:
+            raise InputError(f"X must be samples x features, but its shape is {cells.shape}.")
+        if np.ma.is_masked(X):
+            cells = np.where(X.mask, np.nan, cells)
+        columns = getattr(X, "columns", None)
+        names = tuple(
+            map(str, columns) if columns is not None else map("x{}".format, range(cells.shape[1]))
+        )
+        index = pandas_index(X)
+        features = cls(_as_numbers(cells, names, index), names, index)
+        features._check_finite()
+        return features
+
+    def _check_finite(self) -> None:
+        values = self.values
+        if not values.size or -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+            return
+        row, column = np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0]
+        value = values[row, column]
+        problem = "no value (NaN)" if np.isnan(value) else f"{value:g}, past ±{LARGEST_VALUE:g},"
+        raise InputError(
+            f"Column {self.names[column]!r} has {problem} in {describe_row(row, self.index)}."
+        )
+
+    @property
+    def n_samples(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def row_labels(self) -> tuple[str, ...]:
+        return tuple(map(str, range(self.n_samples) if self.index is None else self.index))
+
+    @property
+    def varies(self) -> NDArray[np.bool_]:
+        """Which columns are not constant."""
+        return self.values.max(axis=0) > self.values.min(axis=0)
+
+    def labels(self, data: ArrayLike | Labels, default_name: str) -> Labels:
+        """Check that `data` holds one value for each of these rows."""
+        labels = Labels.from_values(data, default_name)
+        check_aligned(repr(labels.name), len(labels), labels.index, self.n_samples, self.index)
+        return labels
+
+    def take_rows(self, rows: ArrayLike) -> Self:
+        rows = np.asarray(rows)
+        index = None if self.index is None else self.index[rows]
+        return replace(self, values=self.values[rows], index=index)
+
+    def take_columns(self, columns: ArrayLike) -> Self:
+        columns = np.asarray(columns, dtype=np.intp)
+        names = tuple(self.names[column] for column in columns.tolist())
+        return replace(self, values=self.values[:, columns], names=names)
+
+    def winsorized(self, count: int) -> Self:
+        """Pull each column's `count` most extreme values at each end in, unless it goes flat."""
+        if count == 0:
+            return self
+        ordered = np.sort(self.values, axis=0)
+        low, high = ordered[count], ordered[-1 - count]
+        flat = low >= high
+        low, high = np.where(flat, ordered[0], low), np.where(flat, ordered[-1], high)
+        return replace(self, values=np.clip(self.values, low, high))
+
+    def scaled(self, scale: str) -> Self:
+        """Scale each column; a constant one becomes 0. "none" returns these very values."""
+        check_choice("scale", scale, SCALES)
+        if scale == "none":
+            return self
+        low = self.values.min(axis=0)
+        span = self.values.max(axis=0) - low
+        varies = span > 0
+        if scale == "standard":
+            scaled = self.values - self.values.mean(axis=0)
+            scaled /= np.where(varies, self.values.std(axis=0), 1)
+        else:
+            scaled = self.values - low
+            scaled /= np.where(varies, span, 1)
+        if scale == "symmetric":
+            scaled *= 2
+            scaled -= 1
+        elif scale == "centered":
+            scaled -= scaled.mean(axis=0)
+            scaled *= 2
+        scaled[(scaled < NOISE) & (scaled > -NOISE)] = 0
+        scaled[:, ~varies] = 0
+        return replace(self, values=scaled)
+
+
+def _as_numbers(cells: NDArray[Any], names: tuple[str, ...], index: Any) -> NDArray[np.float64]:
+    if cells.dtype.kind in "cmM":
+        raise InputError(f"X must hold real numbers, not {cells.dtype}.")
+    try:
+        return cells.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        row, column = next(place for place, cell in np.ndenumerate(cells) if not _is_number(cell))
+        raise InputError(
+            f"Column {names[column]!r} has {str(cells[row, column])!r}, which is not a number, "
+            f"in {describe_row(row, index)}."
+        ) from None
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        float(cell)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,0 +1,28 @@
+"""The `progress` option of long calls."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Report = Callable[[int, int], object]
+"""Called with the work done so far and the total."""
+
+Progress = bool | Report
+"""True draws a bar with the time left on standard error; a function is called instead."""
+
+
+@contextmanager
+def progress_reporter(
+    progress: Progress, total: int, *, label: str, unit: str
+) -> Iterator[Callable[[int], object]]:
+    """Yield a function to call with the amount of work done so far."""
+    if callable(progress):
+        yield lambda done: progress(done, total)
+    elif progress:
+        from tqdm import tqdm
+
+        with tqdm(
+            total=total, desc=label, unit=f" {unit}", unit_scale=total > 9999, delay=1, leave=False
+        ) as bar:
+            yield lambda done: bar.update(done - bar.n)
+    else:
+        yield lambda done: None
