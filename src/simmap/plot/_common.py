@@ -1,0 +1,95 @@
+"""What all figures share: axes made without pyplot, colours, and saving."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from simmap.errors import InputError
+from simmap.files import PathLike, atomic_path, check_output
+from simmap.plot._text import literal, shorten
+
+__all__ = ["axes", "class_colours", "literal", "new_figure", "save", "shorten", "tidy"]
+
+FORMATS = (".png", ".pdf", ".svg")
+DPI = 200
+SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+BLUE, ORANGE, ACCENT = PALETTE[0], PALETTE[1], PALETTE[5]
+INK, GREY, FAINT = "#222222", "#6B6B6B", "#E3E3E3"
+
+
+class NotebookFigure(Figure):
+    """A figure that shows itself in Jupyter, though pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        picture = BytesIO()
+        self.savefig(picture, format="png", dpi=DPI * 0.6)
+        return picture.getvalue()
+
+
+class NotebookAxes(Axes):
+    """Axes that show their whole figure in Jupyter."""
+
+    def _repr_png_(self) -> bytes:
+        return self.figure._repr_png_()  # type: ignore[union-attr]
+
+
+def new_figure(size: tuple[float, float] = (6.0, 4.0), *, layout: str = "constrained") -> Figure:
+    figure = NotebookFigure(figsize=size, dpi=DPI, layout=layout, facecolor="white")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
+    """The caller's axes, or those of a new figure of `size` inches."""
+    return new_figure(size).add_subplot(axes_class=NotebookAxes) if ax is None else ax
+
+
+def tidy(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
+    """Give a chart its labels and the look that all of ours have."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(labelsize=SMALL, color=GREY, labelcolor=INK, length=3)
+    ax.set_axisbelow(True)
+    literal(
+        ax.set_title(title, fontsize=LARGE, color=INK, loc="left"),
+        ax.set_xlabel(x, fontsize=NORMAL, color=INK),
+        ax.set_ylabel(y, fontsize=NORMAL, color=INK),
+    )
+
+
+def class_colours(n_classes: int) -> NDArray[np.float64]:
+    """One RGBA row a class; the palette repeats after eight."""
+    return to_rgba_array(PALETTE)[np.arange(n_classes) % len(PALETTE)]
+
+
+def check_figure_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse a path that `save` could not write. Call it before long work."""
+    if Path(path).suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot write a figure to {path}: end the name in .png, .pdf or .svg.")
+    check_output(path, inputs)
+
+
+def save(drawing: Figure | Axes, path: PathLike) -> None:
+    """Write a figure, or the figure of some axes, as PNG, PDF or SVG. A failure loses no file.
+
+    >>> import simmap, tempfile
+    >>> ax = simmap.plot.similarity_map(simmap.similarity_map([[0, 1], [1, 0], [1, 1]]))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(ax, f"{folder}/map.pdf")
+    """
+    check_figure_path(path)
+    figure = drawing if isinstance(drawing, Figure) else drawing.figure.figure
+    # Journals refuse matplotlib's default Type 3 fonts.
+    with atomic_path(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(draft, dpi="figure")
