@@ -1,0 +1,89 @@
+"""The `simmap` command. Command NAME lives in `cli/NAME.py`, as `command`."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from simmap.cli.options import note
+from simmap.errors import InputError, MissingExtraError
+
+# The summaries stand here so that --help imports no command, and so no NumPy.
+COMMANDS = {
+    "demo": "Try simmap on a built-in synthetic cohort.",
+    "map": "Draw a table's sample-by-sample similarity map.",
+    "search": "Find the feature subsets whose map best matches a label.",
+    "clusters": "Test whether the data is clustered, and count the clusters.",
+    "extract": "Turn audio files into a table of features.",
+    "report": "Write maps and searches to one interactive HTML page.",
+}
+# As a shell reports a death by SIGINT and by SIGPIPE.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name not in COMMANDS:
+            ctx.fail(f"No such command {name!r}. The commands are {', '.join(COMMANDS)}.")
+        return import_module(f"simmap.cli.{name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group("simmap", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="simmap", message="simmap %(version)s")
+def group() -> None:
+    """Similarity maps, exact feature subset search and cluster analysis.
+
+    Results go to standard output, progress and notes to standard error.
+    Run `simmap COMMAND --help` for a command's options.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line and exit. A user's mistake is one line on standard error."""
+    try:
+        _run(list(sys.argv[1:] if arguments is None else arguments))
+    except click.exceptions.Exit as request:
+        sys.exit(request.exit_code)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "simmap"
+        _fail(f"{error.format_message()} See '{command} --help'.", error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except (InputError, MissingExtraError) as error:
+        _fail(str(error))
+    except BrokenPipeError:
+        # Python flushes once more on the way out, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _fail("The output was closed before all of it was written.", PIPE_CLOSED)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError as error:
+        _fail(f"Out of memory. {error}")
+    except KeyboardInterrupt as error:
+        _fail(f"Interrupted. {error} {' '.join(getattr(error, '__notes__', ()))}", INTERRUPTED)
+    sys.exit(0)
+
+
+def _run(arguments: list[str]) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        with group.make_context("simmap", arguments or ["--help"]) as context:
+            group.invoke(context)
+    sys.stdout.flush()
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    one_line = " ".join(line.strip() for line in message.splitlines())
+    click.echo(f"simmap: {one_line}", err=True)
+    sys.exit(status)

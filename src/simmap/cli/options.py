@@ -1,0 +1,120 @@
+"""Options that several commands share, and their ways of printing.
+
+Each `*_option` is a decorator; the comment above it names the argument that the command gets.
+"""
+
+import json
+from collections.abc import Mapping
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import click
+
+DEFAULT_SEED = 0
+_QUIET = "simmap.quiet"
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+class CommaList(click.ParamType):
+    """`--metric cosine,magnitude` as a tuple of distinct values of the type `item`.
+
+    For lists of column names, use `dataset.columns_option`: a name may hold a comma.
+
+    >>> CommaList(click.INT).convert("2, 3,2", None, None)
+    (2, 3)
+    """
+
+    name = "list"
+
+    def __init__(self, item: click.ParamType = click.STRING) -> None:
+        self.item = item
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"{self.item.get_metavar(param, ctx) or self.item.name.split()[0].upper()},..."
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[Any, ...]:
+        if not isinstance(value, tuple | list):
+            value = [word.strip() for word in str(value).split(",") if word.strip()]
+            if not value:
+                self.fail("the list is empty.", param, ctx)
+        return tuple(dict.fromkeys(self.item.convert(word, param, ctx) for word in value))
+
+
+# n_threads: int | None
+threads_option = click.option(
+    "--threads",
+    "n_threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Threads to use. The result is the same for any number.  [default: every core]",
+)
+
+# seed: int
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=DEFAULT_SEED,
+    show_default=True,
+    metavar="N",
+    help="Seed of the random numbers.",
+)
+
+# as_json: bool
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+# No argument: `note` and `show_progress` obey it.
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, quiet: context.meta.update({_QUIET: quiet}),
+    help="Print no progress and no notes; warnings and errors remain.",
+)
+
+# scale: str
+scale_option = click.option(
+    "--scale",
+    type=click.Choice(["auto", "unit", "symmetric", "centered", "standard", "none"]),
+    default="auto",
+    show_default=True,
+    help="How each column is scaled; auto is centered for cosine, otherwise unit.",
+)
+
+
+def _is_quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return context is not None and context.meta.get(_QUIET, False)
+
+
+def note(text: str) -> None:
+    """Tell the user something on standard error. --quiet lets only "Warning: ..." through."""
+    if text.startswith("Warning:") or not _is_quiet():
+        click.echo(text, err=True)
+
+
+def show_progress() -> bool:
+    """The value for a long call's `progress`: false under --quiet."""
+    return not _is_quiet()
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Print strict JSON. NumPy values and paths are allowed; NaN and infinity become null."""
+    click.echo(json.dumps(_plain(result), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
