@@ -1,0 +1,128 @@
+"""Cuts a map into parts that fit the cache, and shares them among threads."""
+
+import numpy as np
+
+from cython.parallel cimport prange, threadid
+
+from simmap._kernels.dispatch cimport bind
+from simmap._kernels.pairwise.types cimport (
+    DEPTH, MAGNITUDE, PACKED, SCRATCH, WIDTH_STEP, Block, Metric, Samples, Tiles
+)
+from simmap._kernels.runtime cimport (
+    INTERRUPTED, OK, OUT_OF_MEMORY, Arena, Status, Watch, allocate, end_watch, release,
+    should_stop, start_watch
+)
+
+
+cdef enum:
+    PART_HEIGHT = 384
+    # With fewer features it is quicker to compute a value again than to copy it across.
+    MIRROR_FROM_FEATURES = 40
+    # Products of a difference: a part stays well under the time allowed for Ctrl-C.
+    PART_WORK = 1 << 27
+    WORK_FOR_A_THREAD = 1 << 19
+
+cdef const Tiles** tiles = <const Tiles**> bind("pairwise.tiles")
+
+
+cdef void compute_norms(
+    const double* values, Py_ssize_t n_rows, Py_ssize_t n_features, double* norms
+) noexcept nogil:
+    tiles[0].row_norms(values, n_rows, n_features, norms)
+
+
+cdef inline Py_ssize_t depth_of(const Samples* samples) noexcept nogil:
+    return 1 if samples.metric == MAGNITUDE else samples.n_features
+
+
+cdef Py_ssize_t widest_part(const Samples* samples) noexcept nogil:
+    return PACKED // min(depth_of(samples), <Py_ssize_t> DEPTH) // WIDTH_STEP * WIDTH_STEP
+
+
+cdef void fill_part(const Samples* samples, Block part, double* scratch) noexcept nogil:
+    tiles[0].fill(samples, part, part.n_rows, scratch)
+
+
+cdef inline Block part_of(
+    Block block, Py_ssize_t top, Py_ssize_t left, Py_ssize_t height, Py_ssize_t width
+) noexcept nogil:
+    return Block(
+        block.rows + top,
+        block.columns + left,
+        min(height, block.n_rows - top),
+        min(width, block.n_columns - left),
+        block.out + top * block.stride + left,
+        block.stride,
+    )
+
+
+cdef void fill_and_mirror(
+    const Samples* samples, Block block, Block part, double* scratch
+) noexcept nogil:
+    cdef Py_ssize_t top = part.rows - block.rows, left = part.columns - block.columns, i, j
+    part.n_rows = min(part.n_rows, left + part.n_columns - top)
+    if part.n_rows <= 0:
+        return
+    tiles[0].fill(samples, part, left - top, scratch)
+    for j in range(left, left + part.n_columns):
+        for i in range(top, min(top + part.n_rows, j)):
+            block.out[j * block.stride + i] = block.out[i * block.stride + j]
+
+
+cdef Status fill_block(
+    const Samples* samples, Block block, int n_threads, Watch* watch
+) noexcept nogil:
+    cdef Py_ssize_t depth = depth_of(samples), width = widest_part(samples)
+    cdef Py_ssize_t height = 8 * min(PART_HEIGHT // 8, 1 + PART_WORK // (8 * width * depth))
+    cdef Py_ssize_t n_across = (block.n_columns + width - 1) // width
+    cdef Py_ssize_t n_parts = n_across * ((block.n_rows + height - 1) // height), number
+    cdef double work = <double> block.n_rows * block.n_columns * (depth + 8)
+    cdef bint mirror = (
+        block.rows == block.columns
+        and block.n_rows == block.n_columns
+        and depth >= MIRROR_FROM_FEATURES
+    )
+    cdef Arena arena = Arena(NULL, False)
+    cdef Block part
+    n_threads = <int> max(1, min(n_threads, n_parts, work / WORK_FOR_A_THREAD))
+    cdef double* scratch = <double*> allocate(&arena, n_threads * SCRATCH * sizeof(double))
+    if arena.failed:
+        return OUT_OF_MEMORY
+    for number in prange(n_parts, num_threads=n_threads, schedule="dynamic"):
+        if should_stop(watch):
+            continue
+        part = part_of(block, number // n_across * height, number % n_across * width, height, width)
+        if mirror:
+            fill_and_mirror(samples, block, part, scratch + threadid() * SCRATCH)
+        else:
+            fill_part(samples, part, scratch + threadid() * SCRATCH)
+    release(&arena)
+    return INTERRUPTED if watch != NULL and watch.stopped else OK
+
+
+cdef class Pairs:
+    """The map values of the rows of a matrix, under the metric with this position in METRICS."""
+
+    def __init__(self, const double[:, ::1] values, int metric):
+        self._values = values
+        self.norms = np.empty(values.shape[0])
+        cdef double[::1] norms = self.norms
+        compute_norms(&values[0, 0], values.shape[0], values.shape[1], &norms[0])
+        self.samples = Samples(<Metric> metric, &values[0, 0], &norms[0], values.shape[1])
+
+    def block(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns, int n_threads):
+        """The values of the samples in `rows` against those in `columns`."""
+        values = np.empty((rows.shape[0], columns.shape[0]))
+        if not values.size:
+            return values
+        cdef double[:, ::1] out = values
+        cdef Block block = Block(
+            &rows[0], &columns[0], out.shape[0], out.shape[1], &out[0, 0], out.shape[1]
+        )
+        cdef Watch watch = start_watch()
+        with nogil:
+            status = fill_block(&self.samples, block, n_threads, &watch)
+        end_watch(&watch)
+        if status == OUT_OF_MEMORY:
+            raise MemoryError
+        return values
