@@ -1,2 +1,2 @@
-built_once = []
-built_per_instruction_set = []
+built_once = ['frames', 'prediction']
+built_per_instruction_set = ['loops']

@@ -1,0 +1,10 @@
+from .audio import Audio as Audio
+from .audio import find_audio as find_audio
+from .audio import is_audio as is_audio
+from .audio import read_audio as read_audio
+from .cepstrum import cepstra as cepstra
+from .cepstrum import lpc as lpc
+from .cepstrum import lpc_to_cepstrum as lpc_to_cepstrum
+from .recordings import MixedRatesError as MixedRatesError
+from .stacking import CepstralFrames as CepstralFrames
+from .stacking import cepstral_frames as cepstral_frames

@@ -1,0 +1,75 @@
+"""What every run over many recordings needs: their rates, and going on past a bad file."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from simmap.errors import InputError
+from simmap.speech.audio import Audio, stored_rate
+
+
+class MixedRatesError(InputError):
+    """Cepstra were asked of recordings at several rates, where they describe different bands."""
+
+    def __init__(self, mix: str, lowest_rate: int) -> None:
+        super().__init__(mix, lowest_rate)
+        self.mix, self.lowest_rate = mix, lowest_rate
+
+    def advice(self, option: str) -> str:
+        """The message, with the way out as an interface spells it, such as "--resample "."""
+        return f"{self.mix} Their cepstra cannot be compared: pass {option}{self.lowest_rate}."
+
+    def __str__(self) -> str:
+        return self.advice("resample=")
+
+
+def files_by_rate(files: Iterable[Path]) -> dict[int, list[Path]]:
+    """The readable files at each sampling rate, lowest rate first."""
+    groups = defaultdict(list)
+    for file in files:
+        with suppress(InputError):
+            rate = stored_rate(file)
+            groups[rate].append(file)
+    return dict(sorted(groups.items()))
+
+
+def describe_rates(groups: Mapping[int, list[Path]]) -> str:
+    parts = (
+        f"{len(files):,} at {rate} Hz ({files[0].name}{', ...' * (len(files) > 1)})"
+        for rate, files in groups.items()
+    )
+    return f"The recordings differ in sampling rate: {', '.join(parts)}."
+
+
+def rate_notes(groups: Mapping[int, list[Path]], resample: int | None) -> list[str]:
+    notes = [describe_rates(groups)] if len(groups) > 1 else []
+    if resample is not None and groups.keys() - {resample}:
+        notes.append(f"Resampled to {resample} Hz.")
+    return notes
+
+
+def require_one_rate(groups: Mapping[int, list[Path]], resample: int | None) -> None:
+    if len(groups) > 1 and resample is None:
+        raise MixedRatesError(describe_rates(groups), min(groups))
+
+
+def why_no_frames(audio: Audio, window: float) -> str:
+    if len(audio.signal) < round(window * audio.rate):
+        return f"its {len(audio.signal)} samples are too short for one {1000 * window:g} ms frame."
+    return "it holds only silence."
+
+
+def reason_for(file: Path, error: InputError) -> str:
+    """The error's message without the file's name in front."""
+    return str(error).removeprefix(f"{file}: ")
+
+
+def nothing_usable(skipped: Mapping[Path, str]) -> InputError:
+    file, reason = next(iter(skipped.items()))
+    others = f" Nor could the other {len(skipped) - 1:,} be used." if len(skipped) > 1 else ""
+    return InputError(f"{file}: {reason}{others}")
+
+
+def skip_notes(skipped: Mapping[Path, str]) -> list[str]:
+    return [f"Skipped {file}: {reason}" for file, reason in skipped.items()]

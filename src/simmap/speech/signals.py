@@ -1,0 +1,81 @@
+"""Checking a signal and its settings, and walking through its frames in bounded memory."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simmap._kernels.speech import frames
+from simmap.errors import InputError
+
+Floats = NDArray[np.float64]
+Positions = NDArray[np.intp]
+Signal = NDArray[Any]
+"""One channel of finite samples, in the caller's own number type."""
+
+LOWEST_RATE = 100
+HIGHEST_RATE = 1_000_000
+MOST_CHANNELS = 16
+LARGEST_SAMPLE = 1e100
+# A block of frames this large stays in the processor's cache, together with its spectra.
+BLOCK_SAMPLES = 2**15
+
+
+def check_number(name: str, value: object, low: float, high: float, unit: str = "") -> float:
+    if isinstance(value, Real) and low <= float(value) <= high:
+        return float(value)
+    allowed = f"from {low:,} to {high:,} {unit}".strip()
+    raise InputError(f"{name} must be a number {allowed}; got {value!r}.")
+
+
+def check_rate(rate: object) -> float:
+    return check_number("The sampling rate", rate, LOWEST_RATE, HIGHEST_RATE, "Hz")
+
+
+def check_signal(samples: ArrayLike) -> tuple[Signal, float]:
+    """The samples as one channel, and their mean."""
+    signal = np.asarray(samples)
+    if signal.dtype.kind not in "fiu":
+        raise InputError(
+            f"A signal must hold real numbers, not {signal.dtype}. "
+            "To start from a file, use simmap.speech.read_audio."
+        )
+    if signal.ndim == 2 and 1 <= signal.shape[1] <= MOST_CHANNELS:
+        signal = signal.mean(axis=1, dtype=np.float64)
+    if signal.ndim != 1:
+        raise InputError(
+            f"A signal must be samples, or samples x channels, but its shape is {signal.shape}."
+        )
+    total = float(np.add.reduce(signal, dtype=np.float64))
+    if not abs(total) <= LARGEST_SAMPLE:
+        worst = int(np.abs(signal).argmax())
+        raise InputError(f"Sample {worst} of the signal is {signal[worst]}.")
+    return signal, total / max(len(signal), 1)
+
+
+def blocks(starts: Positions, length: int) -> Iterator[slice]:
+    """Split ascending frames into runs that are small both as frames and as signal."""
+    first, most = 0, max(BLOCK_SAMPLES // length, 1)
+    while first < len(starts):
+        stop = min(first + most, len(starts))
+        if starts[stop - 1] - starts[first] > 4 * BLOCK_SAMPLES:
+            stop = int(starts.searchsorted(starts[first] + 4 * BLOCK_SAMPLES))
+        yield slice(first, stop)
+        first = stop
+
+
+def excerpt(signal: Signal, starts: Positions, length: int) -> tuple[Floats, Positions]:
+    """What these frames cover, and one sample before, as float64; and their starts within it."""
+    low = max(int(starts[0]) - 1, 0)
+    samples = np.ascontiguousarray(signal[low : int(starts[-1]) + length], dtype=np.float64)
+    return samples, starts - low if low else starts
+
+
+def frame_powers(signal: Signal, starts: Positions, length: int) -> Floats:
+    """Short-term energy: the mean square of each frame about its own mean."""
+    powers = np.empty(len(starts))
+    for block in blocks(starts, length):
+        powers[block] = frames.variances(*excerpt(signal, starts[block], length), length)
+    return powers
