@@ -1,3 +1,11 @@
 from ._common import save as save
 from .clusters import cluster_view as cluster_view
 from .clusters import f_ratio as f_ratio
+from .interactive import interactive_map as interactive_map
+from .maps import comparison as comparison
+from .maps import graded_targets as graded_targets
+from .maps import similarity_map as similarity_map
+from .maps import similarity_maps as similarity_maps
+from .maps import target as target
+from .views import embeddings as embeddings
+from .views import label_distribution as label_distribution

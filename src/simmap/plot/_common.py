@@ -22,8 +22,11 @@ FORMATS = (".png", ".pdf", ".svg")
 DPI = 200
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+# Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
+PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"),
+    *("#882255", "#DDCC77", "#332288", "#44AA99"),
+)
 BLUE, ORANGE, ACCENT = PALETTE[0], PALETTE[1], PALETTE[5]
 INK, GREY, FAINT = "#222222", "#6B6B6B", "#E3E3E3"
 
@@ -69,7 +72,7 @@ def tidy(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
 
 
 def class_colours(n_classes: int) -> NDArray[np.float64]:
-    """One RGBA row a class; the palette repeats after eight."""
+    """One RGBA row a class; the palette repeats after twelve."""
     return to_rgba_array(PALETTE)[np.arange(n_classes) % len(PALETTE)]
 
 

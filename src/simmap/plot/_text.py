@@ -1,12 +1,18 @@
 """Users' names in figures: shown as typed, in a font that has their script, and cut to fit."""
 
 import warnings
+from collections.abc import Iterable
 from functools import cache
 
 from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+
+RULER_DPI = 200
+LONGEST_NAME = 120
 
 
 def literal(*texts: Text) -> None:
@@ -42,6 +48,41 @@ def shorten(name: object, limit: int = 32) -> str:
         return text
     tail = (limit - 1) // 2
     return f"{text[: limit - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def extent(text: str, size: float) -> tuple[float, float]:
+    """The width and height in points that `text` takes at this font size."""
+    probe = Text(text=text, fontsize=size, figure=_ruler())
+    literal(probe)
+    box = probe.get_window_extent()
+    return box.width * 72 / RULER_DPI, box.height * 72 / RULER_DPI
+
+
+def wrap(words: Iterable[str], size: float, width: float) -> str:
+    """Join words into lines of at most `width` points, shortening any that is wider alone."""
+    lines: list[str] = []
+    for word in words:
+        if lines and extent(f"{lines[-1]} {word}", size)[0] <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(fit(word, size, width))
+    return "\n".join(lines)
+
+
+def fit(name: object, size: float, width: float) -> str:
+    """Shorten a name until it is at most `width` points wide."""
+    text = shorten(name, LONGEST_NAME)
+    while len(text) > 3 and (taken := extent(text, size)[0]) > width:
+        text = shorten(name, max(3, int(len(text) * width / taken)))
+    # Tick labels are rewritten at each draw, which would undo what `literal` spells out.
+    return drawable(text, FontProperties())[0]
+
+
+@cache
+def _ruler() -> Figure:
+    figure = Figure(figsize=(1, 1), dpi=RULER_DPI)
+    FigureCanvasAgg(figure)
+    return figure
 
 
 @cache

@@ -1,0 +1,286 @@
+"""One square panel: the cells, strips for the sort keys, bounds, ids and a colour bar.
+
+Everything round the square is placed in points from its edges, so any layout can move it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
+from numpy.typing import NDArray
+
+from simmap.plot._common import ACCENT, GREY, INK, LARGE, SMALL
+from simmap.plot._keys import Key, class_bounds, draw_legend
+from simmap.plot._text import LONGEST_NAME, extent, fit, literal, shorten, wrap
+
+STRIP, STRIP_GAP = 13.0, 2.0
+SMALLEST_ID, WIDEST_ID = 5.0, 150.0
+BOUND_COLOUR = "#4DD9FF"
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    label: str
+    high: float
+    low: float = 0.0
+    cmap: str = "magma"
+    ends: tuple[str, str] = ("alike", "unlike")
+    is_cut: bool = False
+    """Whether some cells lie past the ends."""
+
+    @classmethod
+    def covering(
+        cls, label: str, cells: Sequence[NDArray[np.float64]], high: float | None, cmap: str
+    ) -> "ColourScale":
+        """From 0 to the largest cell, unless a few wild ones would turn all the rest black."""
+        largest = max(float(values.max()) for values in cells)
+        if high is None:
+            usual = max(float(np.quantile(_thinned(values), 0.99)) for values in cells)
+            high = usual if 0 < 1.5 * usual < largest else largest or 1.0
+        return cls(label, high, cmap=cmap, is_cut=largest > high)
+
+
+def _thinned(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    step = len(values) // 256 + 1
+    return values[::step, ::step]
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    """What one panel shows, all in the order drawn. `cells` may be block means."""
+
+    cells: NDArray[np.float64]
+    n_samples: int
+    keys: Sequence[Key] = ()
+    ids: Sequence[str] = ()
+    title: str = ""
+    subtitle: Sequence[str] = ()
+    """Words, each kept on one line."""
+    marks: Sequence[int] = ()
+
+
+def square_side(ax: Axes) -> float:
+    """The points that a square can count on in a caller's axes, once its labels have room."""
+    side = min(ax.bbox.width, ax.bbox.height) * 72 / ax.figure.dpi
+    if ax.figure.figure.get_layout_engine() is not None:
+        return 0.7 * side
+    slot = ax.get_position()
+    ax.set_position(slot.shrunk(0.75, 0.75).anchored("C", slot))
+    return 0.75 * side
+
+
+def draw_heatmap(
+    ax: Axes, heatmap: Heatmap, scale: ColourScale, side: float, *, colour_bar: bool = True
+) -> None:
+    """Draw on axes whose square will be `side` points wide."""
+    n = heatmap.n_samples
+    image = ax.imshow(
+        heatmap.cells,
+        cmap=scale.cmap,
+        vmin=scale.low,
+        vmax=scale.high,
+        extent=(-0.5, n - 0.5, n - 0.5, -0.5),
+        origin="upper",
+        aspect="equal",
+        interpolation="none",
+        interpolation_stage="data",
+    )
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    depth = len(heatmap.keys) * (STRIP + STRIP_GAP)
+    _draw_bounds(ax, heatmap.keys, BOUND_COLOUR if scale.low == 0 else INK)
+    unexplained = [
+        key
+        for level, key in enumerate(heatmap.keys)
+        if not _draw_strips(ax, key, depth - STRIP - level * (STRIP + STRIP_GAP), side)
+    ]
+    _draw_ticks(ax, heatmap, side, depth)
+    _draw_marks(ax, heatmap.marks)
+    _draw_titles(ax, heatmap, side, depth)
+    draw_legend(ax, unexplained, side, drop=34)
+    if colour_bar:
+        _draw_colour_bar(ax, image, scale, side)
+
+
+def _draw_bounds(ax: Axes, keys: Sequence[Key], colour: str) -> None:
+    for level, bounds in enumerate(class_bounds(keys)):
+        width = 1.3 if level == 0 and len(bounds) < 8 else 0.6
+        for bound in bounds:
+            ax.axhline(bound - 0.5, color=colour, linewidth=width)
+            ax.axvline(bound - 0.5, color=colour, linewidth=width)
+
+
+def _beside(ax: Axes, edge: str, offset: float, thickness: float, inset: float = 0) -> Axes:
+    """New axes along an edge, `offset` points out, and `inset` of its length short of each end."""
+    corner = {"left": (0, 0), "top": (0, 1), "right": (1, 0)}[edge]
+    points = (
+        Affine2D().scale(1 / 72)
+        + ax.figure.dpi_scale_trans
+        + ScaledTranslation(*corner, ax.transAxes)  # type: ignore[arg-type]
+    )
+    length = 1 - 2 * inset
+    if edge == "top":
+        box, parts = (inset, offset, length, thickness), (ax.transAxes, points)
+    else:
+        start = offset if edge == "right" else -offset - thickness
+        box, parts = (start, inset, thickness, length), (points, ax.transAxes)
+    return ax.inset_axes(box, transform=blended_transform_factory(*parts))
+
+
+def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
+    """Draw a key along the top and the left. Returns whether it needs no legend."""
+    n = len(key.codes)
+    top, left = _beside(ax, "top", offset, STRIP), _beside(ax, "left", offset, STRIP)
+    for strip, colours, span in (
+        (top, key.colours[None], (0, n, 1, 0)),
+        (left, key.colours[:, None], (0, 1, n, 0)),
+    ):
+        strip.imshow(colours, extent=span, origin="upper", aspect="auto", interpolation="none")
+        strip.set_axis_off()
+    top.set_label(f"top strip: {key.name}")
+    left.set_label(f"left strip: {key.name}")
+    literal(
+        ax.annotate(
+            fit(key.name, SMALL, max(60, side / 4)),
+            (1, 1),
+            (4, offset + STRIP / 2),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            va="center",
+            fontsize=SMALL,
+            color=INK,
+        )
+    )
+    if key.kind == "graded":
+        return False
+
+    named = set()
+    for start, end, code in key.runs():
+        name, is_whole = _name_in(side * (end - start) / n - 6, key, code)
+        if not name:
+            continue
+        if is_whole:
+            named.add(code)
+        style = {"ha": "center", "va": "center", "size": SMALL, "color": key.ink(code)}
+        middle = (start + end) / 2
+        literal(
+            top.text(middle, 0.54, name, style),
+            left.text(0.54, middle, name, style, rotation=90),
+        )
+    return len(named) == len(key.levels)
+
+
+def _name_in(room: float, key: Key, code: int) -> tuple[str, bool]:
+    """What to call a class in `room` points, if anything, and whether that is its whole name."""
+    for name in (key.class_name(code), key.level_name(code)) if room > SMALL else ():
+        if extent(whole := shorten(name, LONGEST_NAME), SMALL)[0] <= room:
+            return whole, True
+    return (fit(key.level_name(code), SMALL, room) if room > 7 * SMALL else ""), False
+
+
+def id_size(ids: Sequence[str], side: float) -> float | None:
+    """The font size at which each id fits its row, if that is legible."""
+    if not ids or side / len(ids) < SMALLEST_ID:
+        return None
+    size = min(SMALL, 0.97 * side / len(ids) / line_height(ids))
+    return size if size >= SMALLEST_ID else None
+
+
+def line_height(ids: Sequence[str]) -> float:
+    """In font sizes. Some scripts stand taller than Latin does."""
+    return extent("".join(sorted(set("".join(ids)) - {"\n"})), 10)[1] / 10
+
+
+def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
+    n = heatmap.n_samples
+    n_ticks = int(np.clip(side // (extent(f"{n:,}", SMALL)[0] + 26), 1, 8))
+    round_numbers = MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=True).tick_values(0, n)
+    numbers = sorted({1, *(int(number) for number in round_numbers if 0 < number <= n)})
+    if len(numbers) > 1 and (numbers[1] - 1) / n * side < 14:
+        numbers = numbers[1:]
+    ticks = [number - 1 for number in numbers], [f"{number:,}" for number in numbers]
+    ax.minorticks_off()
+    ax.tick_params(labelsize=SMALL, labelcolor=GREY, color=GREY, length=2.5, top=False, right=False)
+    ax.tick_params(axis="y", length=0, pad=depth + 3)
+    ax.set_xticks(*ticks)
+    caption = "sample, in sorted order" if heatmap.keys else "sample"
+    if len(heatmap.cells) < n:
+        caption += " (block means)"
+    ax.set_xlabel(caption, fontsize=SMALL, color=GREY, labelpad=3)
+
+    size = id_size(heatmap.ids, side)
+    if size is None:
+        ax.set_yticks(*ticks)
+    else:
+        ax.tick_params(axis="y", labelsize=size, labelcolor=INK)
+        width = min(WIDEST_ID, side / 2)
+        ax.set_yticks(range(n), [fit(name, size, width) for name in heatmap.ids])
+        labels = ax.get_yticklabels()
+        literal(*labels)
+        for row in heatmap.marks:
+            labels[row].set_color(ACCENT)
+
+
+def _draw_marks(ax: Axes, rows: Sequence[int]) -> None:
+    if len(rows):
+        edge = ax.get_yaxis_transform()
+        style = {"linestyle": "", "color": ACCENT, "markersize": 5, "clip_on": False}
+        ax.plot(np.ones(len(rows)), rows, marker=4, transform=edge, scaley=False, **style)  # type: ignore[arg-type]
+
+
+def _draw_titles(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
+    height = depth + 5
+    if heatmap.subtitle:
+        subtitle = wrap(heatmap.subtitle, SMALL, side)
+        literal(
+            ax.annotate(
+                subtitle,
+                (0, 1),
+                (0, height),
+                xycoords="axes fraction",
+                textcoords="offset points",
+                va="bottom",
+                fontsize=SMALL,
+                color=GREY,
+            )
+        )
+        height += extent(subtitle, SMALL)[1] + 2
+    title = wrap(heatmap.title.split(), LARGE, side)
+    literal(ax.set_title(title, loc="left", y=1, pad=height, va="bottom", size=LARGE, color=INK))
+
+
+def _draw_colour_bar(ax: Axes, image: AxesImage, scale: ColourScale, side: float) -> None:
+    bar_axes = _beside(ax, "right", offset=12, thickness=9, inset=min(18 / side, 0.2))
+    cut_ends = "max" if scale.low == 0 else "both"
+    bar = ax.figure.colorbar(
+        image,
+        cax=bar_axes,
+        extend=cut_ends if scale.is_cut else "neither",
+        extendfrac=0.025,
+        ticks=MaxNLocator(5 if side > 150 else 2, steps=[1, 2, 5, 10]),
+        format=FuncFormatter(_short_number),
+    )
+    bar.outline.set(edgecolor=GREY, linewidth=0.4)  # type: ignore[attr-defined]
+    bar.set_label(scale.label, fontsize=SMALL, color=INK)
+    bar_axes.tick_params(labelsize=SMALL, labelcolor=INK, color=GREY, length=2.5)
+    for text, y, align in zip(scale.ends, (0, 1), ("bottom", "top"), strict=True):
+        ax.annotate(
+            text,
+            (1, y),
+            (11, 0),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            va=align,
+            fontsize=SMALL,
+            fontweight="bold",
+            color=INK,
+        )
+
+
+def _short_number(value: float, position: int) -> str:
+    """Whole in each tick: a shared exponent would land on the word above the bar."""
+    return f"{value:.4g}".replace("-", "−")

@@ -1,0 +1,142 @@
+"""A map to hover over and zoom into, drawn by Plotly."""
+
+from collections import Counter
+from html import escape
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from numpy.typing import NDArray
+
+from simmap.maps import SimilarityMap
+from simmap.plot._common import GREY, INK
+from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
+from simmap.plot._keys import Key, class_bounds, styled_keys
+from simmap.plot._text import shorten
+from simmap.plot.maps import METRIC_LABELS, check_map
+
+# Each cell adds five bytes to a page.
+MOST_SAMPLES, N_BLOCKS = 800, 500
+STRIP, STRIP_GAP = 0.034, 0.006
+
+
+def interactive_map(result: SimilarityMap) -> go.Figure:
+    """A Plotly map that names the two samples and their value under the pointer.
+
+    Past 800 samples it shows block means, and names each block's first and last sample.
+
+    >>> import simmap
+    >>> figure = interactive_map(simmap.similarity_map([[0, 1], [1, 0], [1, 1]]))
+    >>> figure.data[0].x
+    ('0', '1', '2')
+    """
+    check_map(result)
+    n = len(result)
+    cells = result.reduced(n if n <= MOST_SAMPLES else N_BLOCKS)
+    bounds = np.arange(len(cells) + 1) * n // len(cells)
+    names = _block_names(result, bounds)
+    keys = styled_keys(result.keys, result.order[(bounds[:-1] + bounds[1:]) // 2])
+    scale = ColourScale.covering(METRIC_LABELS[result.metric], [cells], None, "magma")
+    top = 1 - min(len(keys) * (STRIP + STRIP_GAP), 0.5)
+    samples = {"type": "category", "visible": False, "constrain": "domain"}
+    figure = go.Figure(
+        _cells(cells, names, scale, is_averaged=len(cells) < n),
+        layout={
+            "template": "none",
+            "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+            "margin": {"l": 0, "r": 96, "t": 28, "b": 4},
+            "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}},
+            "xaxis": samples,
+            "yaxis": samples | {"autorange": "reversed", "domain": (0, top)},
+        },
+    )
+    figure.update_traces(colorbar={"len": top, "y": 0, "yanchor": "bottom"})
+    for level, key in enumerate(keys):
+        pitch = (1 - top) / len(keys)
+        _add_strip(figure, key, names, level + 2, (1 - (level + 0.85) * pitch, 1 - level * pitch))
+    for level, places in enumerate(class_bounds(keys)):
+        line = {"color": BOUND_COLOUR, "width": 2 if level == 0 and len(places) < 8 else 1}
+        for place in places - 0.5:
+            figure.add_shape(
+                type="line", x0=place, x1=place, y0=0, y1=1, yref="y domain", line=line
+            )
+            figure.add_shape(
+                type="line", y0=place, y1=place, x0=0, x1=1, xref="x domain", line=line
+            )
+    return figure
+
+
+def _plain(text: str) -> str:
+    """Plotly reads a few HTML tags in its text, links among them."""
+    return escape(text, quote=False)
+
+
+def _block_names(result: SimilarityMap, bounds: NDArray[np.intp]) -> list[str]:
+    """Distinct names, since Plotly would merge two rows that share one."""
+    ids = [shorten(name, 80) for name in result.row_labels]
+    counts = Counter(ids)
+    if len(counts) < len(ids):
+        ids = [f"{name} (row {row + 1})" for name, row in zip(ids, result.order, strict=True)]
+    return [
+        _plain(ids[start] if end - start == 1 else f"{ids[start]} … {ids[end - 1]} ({end - start})")
+        for start, end in pairwise(bounds.tolist())
+    ]
+
+
+def _colour_scale(colours: NDArray[np.float64]) -> list[tuple[float, str]]:
+    stops = [to_hex(colour) for colour in colours] * (2 if len(colours) == 1 else 1)
+    return list(zip(np.linspace(0, 1, len(stops)).tolist(), stops, strict=True))
+
+
+def _cells(
+    cells: NDArray[np.float64], names: list[str], scale: ColourScale, *, is_averaged: bool
+) -> go.Heatmap:
+    middle = [float(f"{share * scale.high:.2g}") for share in (0.25, 0.5, 0.75)]
+    high = f"{'≥ ' if scale.is_cut else ''}{scale.high:.2g}"
+    bar: dict[str, Any] = {
+        "tickvals": [0, *middle, scale.high],
+        "ticktext": ["0 <b>alike</b>", *map("{:g}".format, middle), f"{high} <b>unlike</b>"],
+        "thickness": 12,
+        "outlinewidth": 0,
+        "xpad": 0,
+    }
+    value = f"{'mean ' if is_averaged else ''}{scale.label}: %{{z:.4~g}}"
+    return go.Heatmap(
+        z=cells.astype(np.float32) if 1e-30 < scale.high <= cells.max() < 1e30 else cells,
+        x=names,
+        y=names,
+        zmin=0,
+        zmax=scale.high,
+        colorscale=_colour_scale(colormaps[scale.cmap](np.linspace(0, 1, 32))),
+        colorbar=bar,
+        hovertemplate=f"<b>%{{y}}</b><br><b>%{{x}}</b><br>{value}<extra></extra>",
+    )
+
+
+def _add_strip(
+    figure: go.Figure, key: Key, names: list[str], axis: int, domain: tuple[float, float]
+) -> None:
+    present, shades = np.unique(key.codes, return_inverse=True)
+    figure.update_layout({f"yaxis{axis}": {"domain": domain, "visible": False, "fixedrange": True}})
+    figure.add_heatmap(
+        z=[shades.tolist()],
+        x=names,
+        yaxis=f"y{axis}",
+        text=[[_plain(f"{key.name}: {key.level_name(code)}") for code in key.codes]],
+        hovertemplate="<b>%{x}</b><br>%{text}<extra></extra>",
+        colorscale=_colour_scale(key.level_colours[present]),
+        showscale=False,
+    )
+    on_strip = {"y": 0.5, "yref": f"y{axis} domain", "showarrow": False, "font_size": 11}
+    name = _plain(shorten(key.name, 13))
+    figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
+    for start, end, code in key.runs() if key.kind != "graded" else ():
+        # Letters that fit the run when the map is at its narrowest, a CJK one counting double.
+        name = key.class_name(code)
+        room = 56 * (end - start) // len(names) // (1 if name.isascii() else 2)
+        if room >= min(len(name), 8):
+            text, x = _plain(shorten(name, room)), (start + end - 1) / 2
+            figure.add_annotation(text=text, x=x, font_color=key.ink(code), **on_strip)

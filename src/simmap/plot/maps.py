@@ -1,0 +1,265 @@
+"""Heat maps: of samples, of targets, and of the two side by side."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+
+from simmap import targets
+from simmap.errors import InputError, check_count
+from simmap.maps import SimilarityMap
+from simmap.plot._common import DPI
+from simmap.plot._heatmap import ColourScale, Heatmap, draw_heatmap, line_height, square_side
+from simmap.plot._keys import styled_keys
+from simmap.plot._sheet import Sheet
+
+if TYPE_CHECKING:
+    from simmap.search import SearchResult
+
+# Sides of the square, in inches.
+ALONE, AMONG_OTHERS, LARGEST = 4.8, 3.2, 9.0
+ID_SIZE = 5.5
+METRIC_LABELS = {
+    "cosine": "1 − cosine",
+    "magnitude": "difference in magnitude",
+    "euclidean": "Euclidean distance",
+}
+
+
+def similarity_map(
+    result: SimilarityMap,
+    ax: Axes | None = None,
+    *,
+    title: str | None = None,
+    vmax: float | None = None,
+    cmap: str = "magma",
+    mark: Iterable[int] = (),
+) -> Axes:
+    """Draw a map with its sort keys. Past one sample a pixel, it shows block means.
+
+    Args:
+        result: The map.
+        ax: Where to draw; by default a new figure, large enough to name up to about 100 samples.
+        title: By default, the metric.
+        vmax: The value of the brightest colour. By default the largest cell, or the 99th percentile
+            where that is far smaller; an arrow on the colour bar then shows that more lies above.
+        cmap: The name of a matplotlib colour map.
+        mark: Samples to point at, such as outliers, by their positions in the input.
+
+    >>> import simmap
+    >>> cohort = simmap.datasets.synthetic_cohort(12)
+    >>> m = simmap.similarity_map(cohort, order_by=["sex", "group", "severity"])
+    >>> similarity_map(m).get_title("left")
+    'Cosine map'
+    """
+    check_map(result)
+    sheet = None
+    if ax is None:
+        sheet, inches = Sheet(), _side_alone(result)
+        (ax,), side = sheet.row((inches, inches)), 72 * inches
+    else:
+        side = square_side(ax)
+    heatmap = _of_map(result, side, title, mark)
+    draw_heatmap(ax, heatmap, colour_scale([result], [heatmap], vmax, cmap), side)
+    if sheet:
+        sheet.finish()
+    return ax
+
+
+def similarity_maps(
+    results: Sequence[SimilarityMap],
+    *,
+    titles: Sequence[str] | None = None,
+    shared_scale: bool = True,
+    vmax: float | None = None,
+    cmap: str = "magma",
+    marks: Sequence[Iterable[int]] | None = None,
+) -> Figure:
+    """Draw maps side by side, on one colour scale unless `shared_scale` is false.
+
+    `titles` and `marks` have one entry for each map; the rest is as in `similarity_map`.
+
+    >>> import simmap
+    >>> cohort = simmap.datasets.synthetic_cohort().drop(columns=["group", "severity"])
+    >>> few = cohort[["sex", "f0_mean_hz", "f1_mean_hz"]]
+    >>> figure = similarity_maps([simmap.similarity_map(X, order_by="sex") for X in (cohort, few)])
+    """
+    count = check_count("The number of maps", len(results), high=24)
+    for result in results:
+        check_map(result)
+    for name, given in (("titles", titles), ("marks", marks)):
+        if given is not None and len(given) != count:
+            raise InputError(f"There are {count} maps but {len(given)} {name}.")
+    inches = max(map(_side_alone, results)) if count <= 2 else AMONG_OTHERS
+    per_row = 2 if count == 4 else 3
+    heatmaps = [
+        _of_map(result, 72 * inches, titles[i] if titles else None, marks[i] if marks else ())
+        for i, result in enumerate(results)
+    ]
+    sheet = Sheet()
+    for i, ax in enumerate(sheet.grid(count, (inches, inches), per_row)):
+        sharing = slice(None) if shared_scale else slice(i, i + 1)
+        scale = colour_scale(results[sharing], heatmaps[sharing], vmax, cmap)
+        ends_a_row = (i + 1) % per_row == 0 or i + 1 == count
+        draw_heatmap(ax, heatmaps[i], scale, 72 * inches, colour_bar=ends_a_row or not shared_scale)
+    return sheet.finish()
+
+
+def target(target: targets.Target, ax: Axes | None = None) -> Axes:
+    """Draw a target, sorted by its labels.
+
+    >>> ax = target(targets.classes(["ill", "well", "ill", "well"]))
+    """
+    sheet = None
+    if ax is None:
+        sheet = Sheet()
+        (ax,), side = sheet.row((ALONE, ALONE)), 72 * ALONE
+    else:
+        side = square_side(ax)
+    draw_heatmap(ax, _of_target(target, side), ColourScale("target", 1), side)
+    if sheet:
+        sheet.finish()
+    return ax
+
+
+def graded_targets(scores: ArrayLike | None = None) -> Figure:
+    """Draw the four shapes of graded target, for these scores or else for evenly spread ones.
+
+    >>> [ax.get_title("left") for ax in graded_targets().axes]
+    ['distance', 'converging', 'diverging', 'converging-sharp']
+    """
+    sheet, side = Sheet(), 72 * AMONG_OTHERS
+    panels = sheet.grid(len(targets.SHAPES), (AMONG_OTHERS, AMONG_OTHERS), per_row=2)
+    for position, (ax, shape) in enumerate(zip(panels, targets.SHAPES, strict=True)):
+        graded = targets.graded(np.arange(1, 101) if scores is None else scores, shape=shape)
+        heatmap = replace(_of_target(graded, side), title=shape, subtitle=())
+        draw_heatmap(ax, heatmap, ColourScale("target", 1), side, colour_bar=position % 2 == 1)
+    return sheet.finish()
+
+
+def comparison(result: "SearchResult", *, rank: int = 0) -> Figure:
+    """Draw a search's target, the map of its best (or another) subset, and their difference.
+
+    >>> import simmap
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> group = simmap.targets.classes(cohort["group"])
+    >>> figure = comparison(simmap.search_subsets(cohort.iloc[:, 3:], group, 2))
+    """
+    sheet = Sheet()
+    add_comparison(sheet, result, rank)
+    return sheet.finish()
+
+
+def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
+    side, found = 72 * AMONG_OTHERS, result.map(rank)
+    name = "Best subset" if rank == 0 else f"Subset {rank + 1}"
+    actual = _of_map(found, side, f"{name}, {found.metric}: error {result.errors[rank]:.3f}")
+    actual = replace(actual, subtitle=_listed(result.names[rank]))
+    wanted = _of_target(result.target, side, found.order)
+    wanted = replace(wanted, keys=actual.keys, ids=actual.ids)
+    if result.settings.loss == "absolute":
+        wanted = replace(wanted, cells=result.settings.far * wanted.cells)
+        scale = colour_scale([found], [actual, wanted])
+        target_scale, gaps, unit = replace(scale, label="target"), actual.cells - wanted.cells, ""
+    else:
+        # A correlation ignores level and spread, so its difference should too.
+        scale, target_scale = colour_scale([found], [actual]), ColourScale("target", 1)
+        gaps, unit = _standardised(actual.cells) - _standardised(wanted.cells), ", each in SDs"
+    difference = replace(actual, cells=gaps, title="Difference", subtitle=())
+    limit = float(np.quantile(np.abs(gaps), 0.995)) or 1.0
+    ends = ("too alike", "too unlike")
+    gap_scale = ColourScale(f"map − target{unit}", limit, -limit, "RdBu_r", ends, is_cut=True)
+    panels = sheet.grid(3, (AMONG_OTHERS, AMONG_OTHERS), per_row=3)
+    for ax, heatmap, its_scale in zip(
+        panels, (wanted, actual, difference), (target_scale, scale, gap_scale), strict=True
+    ):
+        draw_heatmap(ax, heatmap, its_scale, side)
+
+
+def check_map(result: object) -> None:
+    if not isinstance(result, SimilarityMap):
+        raise InputError(
+            f"This draws the result of simmap.similarity_map, not a {type(result).__name__}."
+        )
+
+
+def _side_alone(result: SimilarityMap) -> float:
+    """Inches: enough to name every sample if that is in reason, and whole pixels to a cell."""
+    n, inches = len(result), ALONE
+    if n * ID_SIZE <= 72 * LARGEST and result.features.index is not None:
+        named = n * ID_SIZE * line_height(result.row_labels) / 72
+        inches = max(inches, named) if named <= LARGEST else inches
+    return round(inches * DPI / n) * n / DPI if n < 1.3 * inches * DPI else inches
+
+
+def _n_pixels(side: float) -> int:
+    return max(1, round(side * DPI / 72))
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names[0], *(f"+ {name}" for name in names[1:])]
+
+
+def _standardised(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (cells - cells.mean()) / (cells.std() or 1)
+
+
+def colour_scale(
+    results: Sequence[SimilarityMap],
+    heatmaps: Sequence[Heatmap],
+    vmax: float | None = None,
+    cmap: str = "magma",
+) -> ColourScale:
+    if vmax is not None and not 0 < vmax < np.inf:
+        raise InputError(f"vmax must be a positive number; got {vmax!r}.")
+    label = " or ".join(dict.fromkeys(METRIC_LABELS[result.metric] for result in results))
+    return ColourScale.covering(label, [heatmap.cells for heatmap in heatmaps], vmax, cmap)
+
+
+def _of_map(
+    result: SimilarityMap, side: float, title: str | None, mark: Iterable[int] = ()
+) -> Heatmap:
+    n, features = len(result), result.features
+    marked = [check_count("A marked row", row, 0, n - 1) for row in mark]
+    size = f"{n:,} samples, {features.n_features:,} features, {result.scale} scaling"
+    return Heatmap(
+        cells=result.reduced(_n_pixels(side)),
+        n_samples=n,
+        keys=styled_keys(result.keys, result.order),
+        ids=result.row_labels if n < side else (),
+        title=f"{result.metric.capitalize()} map" if title is None else title,
+        subtitle=_listed(features.names) if features.n_features <= 6 else size.split(),
+        marks=np.argsort(result.order)[marked].tolist(),
+    )
+
+
+def _of_target(
+    target: targets.Target, side: float, order: NDArray[np.intp] | None = None
+) -> Heatmap:
+    if not isinstance(target, targets.Target):
+        raise InputError("This draws a target, such as simmap.targets.classes(labels).")
+    n, labels = len(target), [target.labels] if hasattr(target, "labels") else []
+    if order is None:
+        order = np.argsort(labels[0].codes, kind="stable") if labels else np.arange(n)
+    n_pixels = min(n, _n_pixels(side))
+    bounds = np.arange(n_pixels + 1) * n // n_pixels
+    if labels:
+        # Sorted labels barely change within a pixel, so its middle sample stands for it.
+        middles = order[(bounds[:-1] + bounds[1:]) // 2]
+        cells = target.block(middles, middles)
+    else:
+        bands = [target.block(rows, order).mean(axis=0) for rows in np.split(order, bounds[1:-1])]
+        cells = np.add.reduceat(np.array(bands), bounds[:-1], axis=1) / np.diff(bounds)
+    names = order if target.index is None else target.index[order]
+    return Heatmap(
+        cells=cells,
+        n_samples=n,
+        keys=styled_keys(labels, order),
+        ids=[str(name) for name in names] if n < side else (),
+        title="Target",
+        subtitle=[f"graded, {target.shape}"] if isinstance(target, targets.GradedTarget) else (),
+    )
