@@ -1,0 +1,108 @@
+"""Walks feature subsets from any rank, so that a range of ranks is a unit of work."""
+
+from simmap._kernels.runtime cimport allocate
+
+
+cdef inline int64_t _times_ratio(int64_t value, int64_t above, int64_t below) noexcept nogil:
+    """value * above / below, a whole number, without forming the product."""
+    return value // below * above + value % below * above // below
+
+
+cdef int64_t count_subsets(int n_features, int size) noexcept nogil:
+    cdef int64_t count = 1
+    cdef int taken
+    if not 0 <= size <= n_features:
+        return 0
+    for taken in range(min(size, n_features - size)):
+        if <double> count * (n_features - taken) / (taken + 1) > 2.0 ** 62:
+            return -1
+        count = _times_ratio(count, n_features - taken, taken + 1)
+    return count
+
+
+cdef void start_enumerator(
+    Enumerator* walk, int n_features, int size, int n_fixed, Arena* arena
+) noexcept nogil:
+    cdef int level
+    walk.n_features, walk.size, walk.n_fixed, walk.rank = n_features, size, n_fixed, 0
+    walk.count = count_subsets(n_features - n_fixed, size - n_fixed)
+    walk.subset = <int*> allocate(arena, size * sizeof(int))
+    if walk.subset != NULL:
+        for level in range(size):
+            walk.subset[level] = level
+
+
+cdef void seek(Enumerator* walk, int64_t rank) noexcept nogil:
+    cdef int level = walk.n_fixed, feature = walk.n_fixed
+    cdef int64_t with_feature, remaining = walk.count
+    walk.rank = rank
+    while level < walk.size:
+        with_feature = _times_ratio(remaining, walk.size - level, walk.n_features - feature)
+        if rank < with_feature:
+            walk.subset[level] = feature
+            level += 1
+            remaining = with_feature
+        else:
+            rank -= with_feature
+            remaining -= with_feature
+        feature += 1
+
+
+cdef inline bint _advance(Enumerator* walk, int level, int64_t n_skipped) noexcept nogil:
+    cdef int* subset = walk.subset
+    cdef int deeper
+    while level >= walk.n_fixed and subset[level] == walk.n_features - walk.size + level:
+        level -= 1
+    if level < walk.n_fixed:
+        return False
+    subset[level] += 1
+    for deeper in range(level + 1, walk.size):
+        subset[deeper] = subset[deeper - 1] + 1
+    walk.rank += n_skipped
+    return True
+
+
+cdef bint step(Enumerator* walk) noexcept nogil:
+    return _advance(walk, walk.size - 1, 1)
+
+
+cdef bint step_prefix(Enumerator* walk) noexcept nogil:
+    return _advance(walk, walk.size - 2, walk.n_features - walk.subset[walk.size - 1])
+
+
+cdef void start_sums(
+    SubsetSums* sums, const double* rows, int n_samples, int n_features, int size,
+    bint with_products, Arena* arena,
+) noexcept nogil:
+    cdef size_t n = n_samples
+    sums.rows, sums.n_samples, sums.n_features, sums.size = rows, n_samples, n_features, size
+    sums.level_length = n + n * (n - 1) // 2 * with_products
+    sums.features = <int*> allocate(arena, size * sizeof(int))
+    sums.column = <double*> allocate(arena, n * sizeof(double))
+    # Level 0 is the empty subset, and stays zero.
+    sums.levels = <double*> allocate(arena, (size + 1) * sums.level_length * sizeof(double))
+    if not arena.failed:
+        sums.features[0] = -1
+
+
+cdef const double* update_sums(SubsetSums* sums, const int* subset) noexcept nogil:
+    cdef size_t i, j, at, n = sums.n_samples
+    cdef double* x = sums.column
+    cdef double* before
+    cdef double* after
+    cdef int level, n_kept = 0
+    while n_kept < sums.size and sums.features[n_kept] == subset[n_kept]:
+        n_kept += 1
+    for level in range(n_kept, sums.size):
+        sums.features[level] = subset[level]
+        before = sums.levels + level * sums.level_length
+        after = before + sums.level_length
+        for i in range(n):
+            x[i] = sums.rows[i * sums.n_features + subset[level]]
+            after[i] = before[i] + x[i] * x[i]
+        if sums.level_length > n:
+            for i in range(1, n):
+                at = n + i * (i - 1) // 2
+                for j in range(i):
+                    after[at + j] = before[at + j] + x[i] * x[j]
+    return sums.levels + sums.size * sums.level_length

@@ -1,0 +1,28 @@
+from simmap._kernels.runtime cimport Arena, Watch
+from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.sorting cimport Keyed
+
+
+# One thread's room for scoring subsets of one size in float64.
+cdef struct Scorer:
+    const Problem* problem
+    int size
+    double* norms
+    double* coordinates  # size x samples
+    double* values
+    double* targets
+    double* weights
+    double* class_sums
+    Keyed* items
+
+# Check `arena.failed` afterwards.
+cdef void start_scorer(
+    Scorer* scorer, const Problem* problem, int size, Arena* arena
+) noexcept nogil
+# The error of ascending features. If it is above `cutoff`, the result may be only a lower bound
+# that is also above it. The result means nothing once the watch has stopped.
+cdef double subset_error(
+    Scorer* scorer, const int* subset, double cutoff, Watch* watch
+) noexcept nogil
+# Whether scoring takes time linear in the rows, rather than in the pairs.
+cdef bint scores_without_pairs(const Problem* problem) noexcept nogil

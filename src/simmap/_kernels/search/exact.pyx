@@ -1,0 +1,246 @@
+"""The float64 error of a subset. Every reported error comes from here, whatever the processor."""
+
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memset
+
+from simmap._kernels.runtime cimport allocate, should_stop
+from simmap._kernels.search.problem cimport (
+    ABSOLUTE,
+    CLASSES,
+    COSINE,
+    MAGNITUDE,
+    SPEARMAN,
+    flat_range,
+    target_row,
+    weight_row,
+)
+from simmap._kernels.search.sorting cimport sort_keyed
+from simmap._kernels.search.spearman cimport RANK_BINS, rank_error
+
+
+cdef void start_scorer(
+    Scorer* scorer, const Problem* problem, int size, Arena* arena
+) noexcept nogil:
+    cdef size_t n = problem.n_samples
+    cdef size_t n_items = 2 * problem.n_pairs + RANK_BINS if problem.loss == SPEARMAN else 2 * n
+    scorer.problem, scorer.size = problem, size
+    scorer.norms = <double*> allocate(arena, n * sizeof(double))
+    scorer.coordinates = <double*> allocate(arena, size * n * sizeof(double))
+    scorer.values = <double*> allocate(arena, n * sizeof(double))
+    scorer.targets = <double*> allocate(arena, n * sizeof(double))
+    scorer.weights = <double*> allocate(arena, n * sizeof(double))
+    scorer.class_sums = <double*> allocate(arena, size * sizeof(double))
+    scorer.items = <Keyed*> allocate(arena, n_items * sizeof(Keyed))
+
+
+cdef bint scores_without_pairs(const Problem* problem) noexcept nogil:
+    if problem.kind != CLASSES or problem.loss != ABSOLUTE:
+        return False
+    if problem.metric == COSINE:
+        return problem.far >= (2 if problem.has_negatives else 1)
+    return problem.metric == MAGNITUDE
+
+
+cdef double subset_error(
+    Scorer* scorer, const int* subset, double cutoff, Watch* watch
+) noexcept nogil:
+    cdef const Problem* problem = scorer.problem
+    cdef double error
+    _load_subset(scorer, subset)
+    if scores_without_pairs(problem):
+        error = _cosine_classes(scorer) if problem.metric == COSINE else _magnitude_classes(scorer)
+    elif problem.loss == ABSOLUTE:
+        error = _absolute(scorer, watch)
+    elif problem.loss == SPEARMAN:
+        error = _spearman(scorer, cutoff, watch)
+    else:
+        error = _pearson(scorer, watch)
+    # Perfect matches tie. Left as rounding noise, they would be ranked by it.
+    cdef double scale = problem.far * problem.target_max if problem.loss == ABSOLUTE else 1
+    return 0 if error < 1e-13 * scale else error
+
+
+cdef void _load_subset(Scorer* scorer, const int* subset) noexcept nogil:
+    cdef size_t i, level, n = scorer.problem.n_samples
+    cdef double* norms = scorer.norms
+    cdef double* x
+    cdef const double* column
+    memset(norms, 0, n * sizeof(double))
+    for level in range(<size_t> scorer.size):
+        column, x = scorer.problem.columns + subset[level] * n, scorer.coordinates + level * n
+        for i in range(n):
+            x[i] = column[i]
+            norms[i] += column[i] * column[i]
+    for i in range(n):
+        norms[i] = sqrt(norms[i])
+    if scorer.problem.metric == COSINE:
+        for level in range(<size_t> scorer.size):
+            x = scorer.coordinates + level * n
+            for i in range(n):
+                x[i] /= norms[i] + (norms[i] == 0)
+
+
+cdef const double* _map_row(Scorer* scorer, int i) noexcept nogil:
+    """The map's values for pairs (i, 0) .. (i, i - 1)."""
+    cdef double* values = scorer.values
+    cdef const double* norms = scorer.norms
+    cdef const double* x
+    cdef double own = norms[i]
+    cdef size_t level
+    cdef int j
+    if scorer.problem.metric == MAGNITUDE:
+        for j in range(i):
+            values[j] = fabs(own - norms[j])
+        return values
+    memset(values, 0, i * sizeof(double))
+    for level in range(<size_t> scorer.size):
+        x = scorer.coordinates + level * scorer.problem.n_samples
+        own = x[i]
+        for j in range(i):
+            values[j] += (own - x[j]) * (own - x[j])
+    if scorer.problem.metric == COSINE:
+        own = norms[i]
+        for j in range(i):
+            values[j] = 1 if own == 0 or norms[j] == 0 else min(values[j] / 2, 2.0)
+    else:
+        for j in range(i):
+            values[j] = sqrt(values[j])
+    return values
+
+
+cdef inline bint _stops_at(int row, Watch* watch) noexcept nogil:
+    return row % 128 == 0 and should_stop(watch)
+
+
+cdef double _absolute(Scorer* scorer, Watch* watch) noexcept nogil:
+    cdef const double* values
+    cdef double part, total = 0, far = scorer.problem.far
+    cdef int i, j
+    for i in range(1, scorer.problem.n_samples):
+        if _stops_at(i, watch):
+            break
+        values = _map_row(scorer, i)
+        target_row(scorer.problem, i, scorer.targets)
+        weight_row(scorer.problem, i, scorer.weights)
+        part = 0
+        for j in range(i):
+            part += scorer.weights[j] * fabs(values[j] - far * scorer.targets[j])
+        total += part
+    return total
+
+
+cdef double _pearson(Scorer* scorer, Watch* watch) noexcept nogil:
+    cdef const Problem* problem = scorer.problem
+    cdef int i, j, last = problem.n_samples - 1
+    cdef const double* values = _map_row(scorer, last)
+    cdef double centre = 0, low = INFINITY, high = -INFINITY, target_mean = problem.target_mean
+    cdef double mean = 0, squares = 0, products = 0
+    cdef double row_sum, row_squares, row_products, weighted
+    # Moments are taken about one row's mean, so that a nearly constant map keeps its digits.
+    for j in range(last):
+        centre += values[j] / last
+    for i in range(1, last + 1):
+        if _stops_at(i, watch):
+            break
+        values = _map_row(scorer, i)
+        target_row(problem, i, scorer.targets)
+        weight_row(problem, i, scorer.weights)
+        row_sum = row_squares = row_products = 0
+        for j in range(i):
+            low, high = min(low, values[j]), max(high, values[j])
+            weighted = scorer.weights[j] * (values[j] - centre)
+            row_sum += weighted
+            row_squares += weighted * (values[j] - centre)
+            row_products += weighted * (scorer.targets[j] - target_mean)
+        mean += row_sum
+        squares += row_squares
+        products += row_products
+    if high - low <= flat_range(problem) or squares <= mean * mean:
+        return 1
+    return 1 - products / problem.target_sd / sqrt(squares - mean * mean)
+
+
+cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogil:
+    cdef const Problem* problem = scorer.problem
+    cdef const double* values
+    cdef Keyed* items = scorer.items
+    cdef size_t pair = 0
+    cdef int i, j
+    for i in range(1, problem.n_samples):
+        if _stops_at(i, watch):
+            return INFINITY
+        values = _map_row(scorer, i)
+        for j in range(i):
+            items[pair + j] = Keyed(values[j], problem.target_ranks[pair + j])
+        pair += i
+    return rank_error(items, pair, items + pair, flat_range(problem), cutoff)
+
+
+cdef double _cosine_classes(Scorer* scorer) noexcept nogil:
+    # The map never passes `far`, so the absolute value drops out. Within a class, the summed
+    # |u_i - u_j|**2 / 2 of z unit vectors is z/2 times their scatter; between classes, the summed
+    # cosines are the product of the classes' summed unit vectors.
+    cdef const Problem* problem = scorer.problem
+    cdef double* earlier = scorer.class_sums
+    cdef const double* u
+    cdef double size, z, total, mean, scatter, error = (problem.far - 1) * problem.between_share
+    cdef int c, i, start, end
+    cdef size_t level
+    memset(earlier, 0, scorer.size * sizeof(double))
+    for c in range(problem.n_classes):
+        start, end = problem.class_starts[c], problem.class_starts[c + 1]
+        size, z, scatter = end - start, 0, 0
+        for i in range(start, end):
+            z += scorer.norms[i] > 0
+        for level in range(<size_t> scorer.size):
+            u = scorer.coordinates + level * problem.n_samples
+            total = 0
+            for i in range(start, end):
+                total += u[i]
+            mean = total / max(z, 1.0)
+            for i in range(start, end):
+                scatter += (u[i] - mean) ** 2 if scorer.norms[i] > 0 else 0
+            error += earlier[level] * problem.across[c] * total
+            earlier[level] += problem.across[c] * total
+        # Each pair with a zero vector is at 1.
+        error += problem.within[c] * (z * scatter + size * (size - 1) - z * (z - 1)) / 2
+    return error
+
+
+cdef double _summed_misses(const Keyed* rows, int n_rows, double far) noexcept nogil:
+    """The sum over pairs of weight * weight * |gap - far|, for ascending (norm, weight) rows."""
+    cdef double near_weight = 0, near_sum = 0, distant_weight = 0, distant_sum = 0, total = 0
+    cdef double norm, base = rows[n_rows // 2].key
+    cdef int i, n_distant = 0
+    for i in range(n_rows):
+        while rows[i].key - rows[n_distant].key > far:
+            distant_weight += rows[n_distant].payload
+            distant_sum += rows[n_distant].payload * (rows[n_distant].key - base)
+            n_distant += 1
+        # |gap - far| is far - gap, and twice the reverse more for the rows beyond `far`.
+        norm = rows[i].key - base
+        total += rows[i].payload * (
+            (far - norm) * (near_weight - 2 * distant_weight) + (near_sum - 2 * distant_sum)
+        )
+        near_weight += rows[i].payload
+        near_sum += rows[i].payload * norm
+    return total
+
+
+cdef double _magnitude_classes(Scorer* scorer) noexcept nogil:
+    # Sums over sorted norms need no pairs, and the pairs between classes are all less those within.
+    cdef const Problem* problem = scorer.problem
+    cdef int c, i, size, n = problem.n_samples
+    cdef Keyed* rows = scorer.items
+    cdef Keyed* members
+    cdef double error = 0
+    for i in range(n):
+        rows[i] = Keyed(scorer.norms[i], problem.across[problem.class_of[i]])
+    for c in range(problem.n_classes):
+        members = rows + problem.class_starts[c]
+        size = problem.class_starts[c + 1] - problem.class_starts[c]
+        sort_keyed(members, size, rows + n)
+        error += problem.within[c] / problem.across[c] ** 2 * _summed_misses(members, size, 0)
+        error -= _summed_misses(members, size, problem.far)
+    sort_keyed(rows, n, rows + n)
+    return error + _summed_misses(rows, n, problem.far)

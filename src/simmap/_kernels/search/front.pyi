@@ -1,0 +1,46 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+METRICS: tuple[str, ...]
+LOSSES: tuple[str, ...]
+
+class SearchProblem:
+    def __init__(
+        self,
+        rows: NDArray[np.float64],
+        metric: str,
+        loss: str,
+        far: float,
+        *,
+        codes: NDArray[np.intc] | None = None,
+        balance: bool = False,
+        positions: NDArray[np.float64] | None = None,
+        shape: tuple[float, float, float] = ...,
+        matrix: NDArray[np.float64] | None = None,
+    ) -> None: ...
+    def errors(self, subsets: NDArray[np.intc], cutoff: float = ...) -> NDArray[np.float64]: ...
+
+class BestSubsets:
+    def __init__(self, top: int, size: int) -> None: ...
+    def offer(self, subsets: NDArray[np.intc], errors: NDArray[np.float64]) -> None: ...
+    def read(self) -> tuple[NDArray[np.intc], NDArray[np.float64]]: ...
+
+class SubsetScan(BestSubsets):
+    def __init__(
+        self,
+        problem: SearchProblem,
+        size: int,
+        *,
+        top: int,
+        n_fixed: int,
+        n_threads: int,
+        general_only: bool = False,
+    ) -> None: ...
+    def chunk_size(self, n_ranks: int) -> int: ...
+    def scan(self, start: int, stop: int, seconds: float = ...) -> int: ...
+    def extend(self, prefixes: NDArray[np.intc]) -> None: ...
+    def bounds(self, subsets: NDArray[np.intc], *, quick: bool) -> NDArray[Any]: ...
+    @property
+    def work(self) -> list[tuple[int, int, int]]: ...

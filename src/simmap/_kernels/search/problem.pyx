@@ -1,0 +1,201 @@
+"""Lays the data and the target out for the kernels."""
+
+from libc.math cimport fabs, ilogb, ldexp, sqrt
+from libc.string cimport memcpy
+
+from simmap._kernels.runtime cimport allocate, release
+from simmap._kernels.search.sorting cimport Keyed, sort_keyed
+from simmap._kernels.search.spearman cimport standardize_ranks
+
+
+cdef Problem* create_problem(const Question* question, Arena* arena) noexcept nogil:
+    cdef size_t n = question.n_samples, n_features = question.n_features
+    cdef Problem* problem = <Problem*> allocate(arena, sizeof(Problem))
+    cdef Arena scratch = Arena(NULL, False)
+    if problem == NULL:
+        return NULL
+    problem.n_samples, problem.n_features, problem.n_pairs = n, n_features, n * (n - 1) // 2
+    problem.metric, problem.loss, problem.far = question.metric, question.loss, question.far
+    problem.kind, problem.matrix = question.kind, question.matrix
+    problem.offset, problem.lower, problem.higher = question.offset, question.lower, question.higher
+    problem.n_classes = question.n_classes if question.kind == CLASSES else 1
+    problem.stride = (n + 63) // 64 * 64
+
+    cdef size_t n_ranks = problem.n_pairs * (question.loss == SPEARMAN)
+    problem.columns = <double*> allocate(arena, n_features * n * sizeof(double))
+    problem.source_rows = <int*> allocate(arena, n * sizeof(int))
+    problem.positions = <double*> allocate(arena, n * sizeof(double))
+    problem.target_ranks = <double*> allocate(arena, n_ranks * sizeof(double))
+    problem.class_starts = <int*> allocate(arena, (problem.n_classes + 1) * sizeof(int))
+    problem.class_of = <int*> allocate(arena, n * sizeof(int))
+    problem.within = <double*> allocate(arena, problem.n_classes * sizeof(double))
+    problem.across = <double*> allocate(arena, problem.n_classes * sizeof(double))
+    problem.columns32 = <float*> allocate(arena, n_features * problem.stride * sizeof(float))
+    problem.peaks = <float*> allocate(arena, n_features * sizeof(float))
+    problem.present = <float*> allocate(arena, problem.stride * sizeof(float))
+    problem.unscreenable = <unsigned char*> allocate(arena, n_features)
+    cdef Keyed* items = <Keyed*> allocate(&scratch, 2 * max(n, n_ranks) * sizeof(Keyed))
+    cdef double* row = <double*> allocate(&scratch, n * sizeof(double))
+    arena.failed |= scratch.failed
+    if not arena.failed:
+        _sort_rows(problem, question, items)
+        _weigh_pairs(problem, question.kind == CLASSES and question.balance)
+        _describe_target(problem, row)
+        if n_ranks:
+            _rank_target(problem, items, row)
+        _copy_for_screens(problem, row)
+    release(&scratch)
+    return NULL if arena.failed else problem
+
+
+cdef void _sort_rows(Problem* problem, const Question* question, Keyed* items) noexcept nogil:
+    cdef size_t i, feature, n = problem.n_samples
+    cdef const double* source
+    for i in range(n):
+        items[i] = Keyed(0, i)
+        if question.kind != MATRIX:
+            items[i].key = question.codes[i] if question.kind == CLASSES else question.positions[i]
+    sort_keyed(items, n, items + n)
+    for i in range(n):
+        problem.source_rows[i] = <int> items[i].payload
+        problem.positions[i] = items[i].key
+        problem.class_of[i] = <int> items[i].key if question.kind == CLASSES else 0
+        problem.class_starts[problem.class_of[i] + 1] = i + 1
+        source = question.rows + <size_t> problem.source_rows[i] * problem.n_features
+        for feature in range(<size_t> problem.n_features):
+            problem.columns[feature * n + i] = source[feature]
+            problem.has_negatives |= source[feature] < 0
+
+
+cdef void _weigh_pairs(Problem* problem, bint balance) noexcept nogil:
+    cdef int c, n_classes = problem.n_classes, n_with_pairs = 0
+    cdef double size, n_within = 0
+    for c in range(n_classes):
+        size = problem.class_starts[c + 1] - problem.class_starts[c]
+        n_within += size * (size - 1) / 2
+        n_with_pairs += size > 1
+    problem.within_share = 0.5 * (n_with_pairs > 0) if balance else n_within / problem.n_pairs
+    problem.between_share = (
+        1 - problem.within_share if balance else (problem.n_pairs - n_within) / problem.n_pairs
+    )
+    for c in range(n_classes):
+        size = problem.class_starts[c + 1] - problem.class_starts[c]
+        if size > 1:
+            problem.within[c] = (
+                1 / (n_with_pairs * size * (size - 1)) if balance else 1.0 / problem.n_pairs
+            )
+        if balance:
+            problem.across[c] = sqrt(2 * problem.between_share / n_classes / (n_classes - 1)) / size
+        elif n_classes > 1:
+            problem.across[c] = sqrt(1.0 / problem.n_pairs)
+
+
+cdef void target_row(const Problem* problem, int i, double* values) noexcept nogil:
+    cdef int j, own_class = problem.class_starts[problem.class_of[i]]
+    cdef double offset = problem.offset, lower = problem.lower
+    cdef double higher_term = problem.higher * problem.positions[i]
+    if problem.kind == MATRIX:
+        memcpy(values, problem.matrix + <size_t> i * problem.n_samples, i * sizeof(double))
+    elif problem.kind == GRADED:
+        for j in range(i):
+            values[j] = offset + (lower * problem.positions[j] + higher_term)
+    else:
+        for j in range(i):
+            values[j] = j < own_class
+
+
+cdef void weight_row(const Problem* problem, int i, double* weights) noexcept nogil:
+    cdef int j, c = problem.class_of[i]
+    cdef double across = problem.across[c], within = problem.within[c]
+    for j in range(problem.class_starts[c]):
+        weights[j] = across * problem.across[problem.class_of[j]]
+    for j in range(problem.class_starts[c], i):
+        weights[j] = within
+
+
+cdef void _describe_target(Problem* problem, double* row) noexcept nogil:
+    cdef int i, j
+    cdef double part, total = 0, largest = 0
+    if problem.kind == CLASSES:
+        problem.target_mean, problem.target_max = problem.between_share, 1
+        problem.target_sd = sqrt(problem.within_share * problem.between_share)
+        return
+    for i in range(1, problem.n_samples):
+        target_row(problem, i, row)
+        part = 0
+        for j in range(i):
+            part += row[j]
+            largest = max(largest, row[j])
+        total += part
+    cdef double mean = total / problem.n_pairs
+    total = 0
+    for i in range(1, problem.n_samples):
+        target_row(problem, i, row)
+        part = 0
+        for j in range(i):
+            # Relative to the largest value, since a tiny target's squares would underflow.
+            part += ((row[j] - mean) / largest) ** 2
+        total += part
+    problem.target_mean, problem.target_max = mean, largest
+    problem.target_sd = largest * sqrt(total / problem.n_pairs)
+
+
+cdef void _rank_target(Problem* problem, Keyed* items, double* row) noexcept nogil:
+    cdef size_t pair = 0
+    cdef int i, j
+    for i in range(1, problem.n_samples):
+        target_row(problem, i, row)
+        for j in range(i):
+            items[pair] = Keyed(row[j], pair)
+            pair += 1
+    standardize_ranks(items, problem.n_pairs, items + problem.n_pairs)
+    for pair in range(problem.n_pairs):
+        problem.target_ranks[<size_t> items[pair].payload] = items[pair].key
+
+
+cdef inline double _gain_to_float32(double largest) noexcept nogil:
+    """The power of two that brings `largest` just under 2**52, where sums of squares still fit."""
+    return ldexp(1, min(51 - ilogb(largest), 900)) if largest > 0 else 1
+
+
+cdef void _copy_for_screens(Problem* problem, double* gains) noexcept nogil:
+    # Values under 2**-50 become 0, so no square underflows. That is far inside the magnitude and
+    # Euclidean screens' margins. Cosine may scale each row on its own, but a row's direction can
+    # rest on its smallest values, so a column that loses one is left to float64.
+    cdef size_t i, feature, n = problem.n_samples
+    cdef double value, largest = 0, smallest = ldexp(1, -50)
+    cdef const double* column
+    cdef float* copy
+    cdef bint is_cosine = problem.metric == COSINE, lost_any = False
+    for i in range(n):
+        gains[i] = 0
+        problem.present[i] = 1
+    for feature in range(<size_t> problem.n_features):
+        column = problem.columns + feature * n
+        for i in range(n):
+            gains[i] = max(gains[i], fabs(column[i]))
+    for i in range(n):
+        largest = max(largest, gains[i])
+    problem.map_unit = 1 if is_cosine else _gain_to_float32(largest)
+    problem.unit = problem.map_unit if problem.loss == ABSOLUTE else 1
+    for i in range(n):
+        gains[i] = _gain_to_float32(gains[i]) if is_cosine else problem.map_unit
+
+    for feature in range(<size_t> problem.n_features):
+        column = problem.columns + feature * n
+        copy = problem.columns32 + feature * problem.stride
+        largest = 0
+        for i in range(n):
+            value = column[i] * gains[i]
+            # The second test: near 1e-154 float64's own squares underflow, and it has the say.
+            if fabs(value) < smallest or fabs(column[i]) < 1e-140:
+                if column[i] != 0 and (is_cosine or fabs(value) >= smallest):
+                    problem.unscreenable[feature] = lost_any = True
+                value = 0
+            copy[i] = <float> value
+            largest = max(largest, value * value)
+        for i in range(n, problem.stride):
+            copy[i] = copy[n - 1]
+        problem.peaks[feature] = <float> largest
+    if not lost_any:
+        problem.unscreenable = NULL

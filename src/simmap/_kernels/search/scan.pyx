@@ -1,0 +1,217 @@
+"""Screen, then prove: one thread's way from subsets to the top list."""
+
+from libc.math cimport INFINITY, NAN
+from libc.string cimport memcpy
+
+from simmap._kernels.dispatch cimport bind
+from simmap._kernels.runtime cimport allocate, should_stop
+from simmap._kernels.search.enumerator cimport seek, start_enumerator, step_prefix
+from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
+from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, SPEARMAN
+from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch
+from simmap._kernels.search.sorting cimport sort_keyed
+from simmap._kernels.search.toplist cimport offer
+
+
+cdef enum:
+    BATCH = 512
+    MOST_WAITING = 2048
+    # From here on, scoring sorted norms in float64 beats the general kernel.
+    MANY_ROWS = 1600
+
+cdef const void** cosine_sums = bind("search.cosine_sums")
+cdef const void** sorted_norms = bind("search.sorted_norms")
+cdef const void** fixed_point = bind("search.fixed_point")
+cdef const void** general = bind("search.general")
+
+
+cdef bint _prepare(Stage* stage, const void** screen, Plan* plan, Arena* arena) noexcept nogil:
+    stage.tables = (<const Screen*> screen[0]).prepare(plan.problem, plan.size, arena)
+    stage.screen = NULL if stage.tables == NULL else <Screen*> screen[0]
+    return stage.screen != NULL
+
+
+cdef void make_plan(
+    Plan* plan, const Problem* problem, int size, int n_fixed, bint general_only, Arena* arena
+) noexcept nogil:
+    cdef double n = problem.n_samples, n_pairs = problem.n_pairs
+    cdef bint is_linear = scores_without_pairs(problem)
+    plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
+    plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
+    # Spearman's screen is part of its scoring, and float32 cannot hold every `far`.
+    if problem.loss == SPEARMAN or (problem.loss == ABSOLUTE and problem.far * problem.unit > 1e30):
+        return
+    if general_only or not (is_linear and (problem.metric == COSINE or n >= MANY_ROWS)):
+        _prepare(&plan.general, general, plan, arena)
+        plan.seconds_each = 50e-9 + 60e-12 * n_pairs
+    if general_only:
+        return
+    if _prepare(&plan.quick, cosine_sums, plan, arena):
+        plan.seconds_each = 2e-9 + 15e-12 * n * size * (1 if problem.loss == ABSOLUTE else size)
+    elif _prepare(&plan.quick, sorted_norms, plan, arena):
+        plan.seconds_each = 300e-12 * n
+    elif _prepare(&plan.quick, fixed_point, plan, arena):
+        plan.seconds_each = 40e-9 + 15e-12 * n_pairs
+
+
+cdef void start_worker(Worker* worker, const Plan* plan, TopList* best, Arena* arena) noexcept nogil:
+    cdef const Problem* problem = plan.problem
+    cdef size_t subset_bytes = plan.size * sizeof(int)
+    worker.plan, worker.best, worker.watch = plan, best, NULL
+    worker.n_runs = worker.n_batched = worker.n_waiting = 0
+    worker.n_screened = worker.n_misjudged = worker.n_scored = 0
+    worker.uses_quick = plan.quick.screen != NULL
+    start_enumerator(&worker.walk, problem.n_features, plan.size, plan.n_fixed, arena)
+    start_scorer(&worker.scorer, problem, plan.size, arena)
+    if plan.quick.screen != NULL:
+        worker.quick_scratch = plan.quick.screen.make_scratch(plan.quick.tables, arena)
+    if plan.general.screen != NULL:
+        worker.general_scratch = plan.general.screen.make_scratch(plan.general.tables, arena)
+    worker.runs = <Run*> allocate(arena, BATCH * sizeof(Run))
+    worker.prefixes = <int*> allocate(arena, BATCH * subset_bytes)
+    worker.bounds = <float*> allocate(
+        arena, (BATCH + problem.n_features + BOUNDS_PADDING) * sizeof(float)
+    )
+    worker.waiting = <Keyed*> allocate(arena, 2 * MOST_WAITING * sizeof(Keyed))
+    worker.waiting_subsets = <int*> allocate(arena, MOST_WAITING * subset_bytes)
+
+
+cdef inline float _screen_cutoff(const Worker* worker) noexcept nogil:
+    cdef double cutoff = worker.best.cutoff * worker.plan.problem.unit
+    # Rounded up, and never below what float32 can tell from zero.
+    return <float> (cutoff * (1 + 1e-7) + 1e-36) if cutoff < 1e37 else INFINITY
+
+
+cdef void _bound(
+    Worker* worker, bint quick, const Run* runs, int n_runs, float* bounds
+) noexcept nogil:
+    cdef const Plan* plan = worker.plan
+    cdef const Stage* stage = &plan.quick if quick else &plan.general
+    cdef const unsigned char* unscreenable = plan.problem.unscreenable
+    cdef Batch batch = Batch(runs, n_runs, bounds, _screen_cutoff(worker), worker.watch)
+    cdef bint is_unknown
+    cdef int r, level, last
+    if stage.screen != NULL:
+        stage.screen.bound(
+            stage.tables, worker.quick_scratch if quick else worker.general_scratch, &batch
+        )
+        if unscreenable == NULL:
+            return
+    for r in range(n_runs):
+        is_unknown = stage.screen == NULL
+        for level in range(plan.size - 1):
+            is_unknown = is_unknown or unscreenable[runs[r].prefix[level]]
+        for last in range(runs[r].first, runs[r].first + runs[r].count):
+            if is_unknown or unscreenable[last]:
+                bounds[0] = NAN
+            bounds += 1
+
+
+cdef double stage_bound(Worker* worker, bint quick, const int* subset) noexcept nogil:
+    cdef Run run = Run(subset, subset[worker.plan.size - 1], 1)
+    cdef float bounds[1 + BOUNDS_PADDING]
+    _bound(worker, quick, &run, 1, bounds)
+    return bounds[0] / worker.plan.problem.unit
+
+
+cdef void _prove_waiting(Worker* worker) noexcept nogil:
+    # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
+    cdef const Plan* plan = worker.plan
+    cdef bint refines = worker.uses_quick and not scores_without_pairs(plan.problem)
+    cdef const int* subset
+    cdef double error
+    cdef int place
+    sort_keyed(worker.waiting, worker.n_waiting, worker.waiting + MOST_WAITING)
+    for place in range(worker.n_waiting):
+        if worker.waiting[place].key > _screen_cutoff(worker) or should_stop(worker.watch):
+            break
+        subset = worker.waiting_subsets + <size_t> worker.waiting[place].payload * plan.size
+        error = stage_bound(worker, False, subset) if refines else NAN
+        if not error > worker.best.cutoff:
+            error = subset_error(&worker.scorer, subset, worker.best.cutoff, worker.watch)
+            worker.n_scored += 1
+            if worker.watch == NULL or not worker.watch.stopped:
+                offer(worker.best, subset, error)
+        worker.n_misjudged += error > 1.0001 * worker.best.cutoff
+    worker.n_waiting = 0
+
+
+cdef inline void _add_waiting(
+    Worker* worker, const int* prefix, int last, float bound
+) noexcept nogil:
+    cdef int level = worker.plan.size - 1
+    cdef int* subset = worker.waiting_subsets + <size_t> worker.n_waiting * worker.plan.size
+    memcpy(subset, prefix, level * sizeof(int))
+    while level > 0 and subset[level - 1] > last:
+        subset[level] = subset[level - 1]
+        level -= 1
+    subset[level] = last
+    worker.waiting[worker.n_waiting] = Keyed(min(bound, 1e37) if bound > 0 else 0, worker.n_waiting)
+    worker.n_waiting += 1
+
+
+cdef void _screen_batch(Worker* worker) noexcept nogil:
+    cdef const float* bounds = worker.bounds
+    cdef const Run* run
+    cdef int r, i, n_rejected
+    cdef float cutoff
+    if not should_stop(worker.watch):
+        _bound(worker, worker.uses_quick, worker.runs, worker.n_runs, worker.bounds)
+        cutoff, n_rejected = _screen_cutoff(worker), 0
+        for i in range(worker.n_batched):
+            n_rejected += bounds[i] > cutoff
+        for r in range(worker.n_runs if n_rejected < worker.n_batched else 0):
+            run = worker.runs + r
+            for i in range(run.count):
+                if not bounds[i] > cutoff:
+                    _add_waiting(worker, run.prefix, run.first + i, bounds[i])
+                    if worker.n_waiting == MOST_WAITING:
+                        _prove_waiting(worker)
+                        cutoff = _screen_cutoff(worker)
+            bounds += run.count
+    worker.n_screened += worker.n_batched
+    worker.n_runs = worker.n_batched = 0
+    # A quick screen that lets too much through costs more than it saves. It gets another chance
+    # as the count of screened subsets grows, and with it the cutoff falls.
+    if worker.plan.quick.screen != NULL and worker.plan.general.screen != NULL:
+        worker.uses_quick = worker.n_misjudged <= 256 + worker.n_screened // 16
+
+
+cdef inline void _add_run(Worker* worker, const int* prefix, int first, int count) noexcept nogil:
+    cdef int level
+    cdef int* copy = worker.prefixes + worker.n_runs * worker.plan.size
+    for level in range(worker.plan.size - 1):
+        copy[level] = prefix[level]
+    worker.runs[worker.n_runs] = Run(copy, first, count)
+    worker.n_runs += 1
+    worker.n_batched += count
+    if worker.n_batched >= BATCH:
+        _screen_batch(worker)
+
+
+cdef void scan_ranks(Worker* worker, int64_t start, int64_t stop) noexcept nogil:
+    cdef Enumerator* walk = &worker.walk
+    cdef int first
+    if start >= stop:
+        return
+    seek(walk, start)
+    while walk.rank < stop and not (worker.watch != NULL and worker.watch.stopped):
+        first = walk.subset[walk.size - 1]
+        _add_run(worker, walk.subset, first, min(walk.n_features - first, stop - walk.rank))
+        if not step_prefix(walk):
+            break
+    _screen_batch(worker)
+
+
+cdef void scan_extensions(Worker* worker, const int* prefix) noexcept nogil:
+    cdef int level, end, first = 0, length = worker.plan.size - 1
+    for level in range(length + 1):
+        end = prefix[level] if level < length else worker.plan.problem.n_features
+        if first < end:
+            _add_run(worker, prefix, first, end - first)
+        first = end + 1
+    _screen_batch(worker)
+
+
+cdef void finish(Worker* worker) noexcept nogil:
+    _prove_waiting(worker)

@@ -1,0 +1,6 @@
+cdef struct Keyed:
+    double key
+    double payload
+
+# A stable sort by finite keys, for fewer than 2**32 items. `spare` holds as many.
+cdef void sort_keyed(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil

@@ -1,0 +1,50 @@
+"""A distribution sort. The search sorts in its inner loops, where qsort is several times slower."""
+
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy, memset
+
+
+cdef enum:
+    MOST_BUCKETS = 512
+    FEW_ITEMS = 12
+
+
+cdef void sort_keyed(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
+    cdef size_t i, j
+    cdef Keyed item
+    if n_items > FEW_ITEMS:
+        _distribute(items, n_items, spare)
+        return
+    for i in range(1, n_items):
+        item = items[i]
+        j = i
+        while j > 0 and items[j - 1].key > item.key:
+            items[j] = items[j - 1]
+            j -= 1
+        items[j] = item
+
+
+cdef void _distribute(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
+    cdef uint32_t ends[MOST_BUCKETS + 1]
+    cdef int bucket, last = min(n_items, <size_t> MOST_BUCKETS) - 1
+    cdef double low = items[0].key, high = low
+    cdef size_t i, start = 0
+    for i in range(n_items):
+        low, high = min(low, items[i].key), max(high, items[i].key)
+    if not low < high:
+        return
+    # The lowest and the highest key part, so the recursion ends.
+    memset(ends, 0, (last + 2) * sizeof(uint32_t))
+    for i in range(n_items):
+        ends[<int> ((items[i].key - low) / (high - low) * last) + 1] += 1
+    for bucket in range(last):
+        ends[bucket + 1] += ends[bucket]
+    for i in range(n_items):
+        bucket = <int> ((items[i].key - low) / (high - low) * last)
+        spare[ends[bucket]] = items[i]
+        ends[bucket] += 1
+    memcpy(items, spare, n_items * sizeof(Keyed))
+    for bucket in range(last + 1):
+        if ends[bucket] - start > 1:
+            sort_keyed(items + start, ends[bucket] - start, spare)
+        start = ends[bucket]

@@ -1,0 +1,116 @@
+"""Top lists against the plain definition, and against themselves on other threads and vectors."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from simmap import targets
+from simmap._kernels import dispatch
+from simmap.features import METRICS, SCALES
+from simmap.search.ranking import Ranking
+from tests import reference
+from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target, search
+
+LOSSES = ("absolute", "pearson", "spearman")
+
+
+def ranked_by_the_rule(objective, size, top):
+    subsets = list(combinations(objective.columns.tolist(), size))
+    subsets = [subset for subset in subsets if set(objective.include) <= set(subset)]
+    keys = [float(f"{error:.11e}") for error in objective.errors(subsets)]
+    return [list(subset) for _, subset in sorted(zip(keys, subsets, strict=True))[:top]]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("table", TABLES)
+def test_errors_equal_the_definition(table, metric, loss):
+    rng = np.random.default_rng([TABLES.index(table), METRICS.index(metric), LOSSES.index(loss)])
+    for kind in TARGETS:
+        X = make_table(table, rng.choice([5, 9, 21, 51]), 4, rng)
+        target, options, (values, weights, smallest) = make_target(kind, X, rng)
+        scale, size = rng.choice(["auto", *SCALES]), rng.integers(1, 5)
+        if loss == "spearman":
+            weights = np.full(len(weights), 1 / len(weights))
+        with np.errstate(over="ignore"):
+            expected = reference.all_errors(X, values, weights, size, metric, scale, loss, smallest)
+        objective = make_objective(X, target, metric=metric, loss=loss, scale=scale, **options)
+        found = search(objective, size, top=100)
+        assert len(found) == len(expected)
+        wanted = [expected[tuple(subset)] for subset in found.subsets.tolist()]
+        tolerance = {"absolute": 1e-12 * objective.far, "pearson": 1e-9, "spearman": 2e-3}[loss]
+        np.testing.assert_allclose(found.errors, wanted, 1e-9, tolerance, err_msg=f"{kind} {scale}")
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("table", TABLES)
+def test_screens_change_no_top_list(isa, table, metric, loss):
+    rng = np.random.default_rng([LOSSES.index(loss), METRICS.index(metric), TABLES.index(table)])
+    for kind in TARGETS:
+        n_columns, size = [(37, 1), (21, 2), (11, 3), (9, 5), (11, 9)][rng.integers(5)]
+        X = make_table(table, rng.choice([3, 8, 19, 35]), n_columns, rng)
+        target, options, _ = make_target(kind, X, rng)
+        scale, far = rng.choice(["auto", "none", *SCALES]), rng.choice([None, None, 0.4])
+        objective = make_objective(
+            X, target, metric=metric, loss=loss, scale=scale, far=far, **options
+        )
+        found = search(objective, size, top=5)
+        assert found.subsets.tolist() == ranked_by_the_rule(objective, size, 5), (kind, scale, far)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "pearson"])
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", ["many classes", "distance", "matrix"])
+@pytest.mark.parametrize("table", ["gaussian", "three-valued"])
+def test_results_are_bit_identical_on_any_threads_and_vectors(isa, table, kind, metric, loss):
+    rng = np.random.default_rng(5)
+    X = make_table(table, 24, 22, rng)
+    objective = make_objective(X, make_target(kind, X, rng)[0], metric=metric, loss=loss)
+    results = [search(objective, 4, n_threads=n_threads) for n_threads in (1, 2, 4)]
+    dispatch.use("baseline")
+    expected = search(objective, 4)
+    for found in results:
+        assert found.subsets.tolist() == expected.subsets.tolist()
+        assert found.errors.tobytes() == expected.errors.tobytes()
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_thousands_of_ties_rank_lexicographically(isa, metric):
+    rng = np.random.default_rng(0)
+    X = np.tile(make_table("three-valued", 12, 2, rng), 14)
+    objective = make_objective(X, targets.classes(np.arange(12) % 2), metric=metric)
+    found = search(objective, 4, top=20, n_threads=2)
+    assert found.subsets.tolist() == ranked_by_the_rule(objective, 4, 20)
+    assert np.ptp(found.errors) < 1e-12
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_ranges_of_ranks_add_up_to_the_whole_search(metric):
+    rng = np.random.default_rng(1)
+    X = make_table("gaussian", 20, 14, rng)
+    objective = make_objective(X, make_target("2 classes", X, rng)[0], metric=metric, include=[6])
+    everything = list(combinations([c for c in range(14) if c != 6], 3))
+    cuts = [0, 1, 2, 40, 41, 200, len(everything)]
+    parts = []
+    for start, stop in zip(cuts, cuts[1:], strict=False):
+        scanner = objective.scanner(4, top=1000)
+        assert scanner.scan(start, stop) == stop
+        parts.append(scanner.ranking())
+        found = {tuple(c for c in subset if c != 6) for subset in parts[-1].subsets.tolist()}
+        assert found == set(everything[start:stop])
+    merged = Ranking.merged(parts + parts, 15)
+    assert merged.subsets.tolist() == ranked_by_the_rule(objective, 4, 15)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", ["2 classes", "distance", "matrix"])
+def test_extending_every_prefix_is_the_exact_search(isa, kind, metric):
+    rng = np.random.default_rng(2)
+    X = make_table("gaussian", 20, 19, rng)
+    objective = make_objective(X, make_target(kind, X, rng)[0], metric=metric)
+    for size in (1, 3):
+        scanner = objective.scanner(size)
+        scanner.extend(list(combinations(range(19), size - 1)))
+        assert scanner.ranking().subsets.tolist() == ranked_by_the_rule(objective, size, 10)
