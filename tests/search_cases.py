@@ -56,7 +56,11 @@ def make_target(kind, X, rng):
         return targets.from_matrix(squareform(values)), {}, (values, weights, None)
     if kind in targets.SHAPES:
         scores = scores // (1 + n // 8 * rng.integers(2))
-        return targets.graded(scores, shape=kind), {}, (*reference.graded_target(scores, kind), None)
+        return (
+            targets.graded(scores, shape=kind),
+            {},
+            (*reference.graded_target(scores, kind), None),
+        )
     n_classes = 2 if kind == "2 classes" else rng.integers(2, min(n, 21))
     cuts = np.sort(rng.choice(np.arange(1, n), n_classes - 1, replace=False))
     labels = np.searchsorted(cuts, scores, side="right")
