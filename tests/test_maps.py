@@ -36,7 +36,7 @@ def assert_follows_definition(X, metric, scale):
 
 @every_metric
 @pytest.mark.parametrize(
-    "shape", [(2, 1), (3, 2), (25, 7), (97, 41), (101, 256), (30, 515), (410, 45), (700, 39)]
+    "shape", [(2, 1), (3, 2), (25, 7), (97, 41), (101, 384), (30, 771), (800, 45), (700, 39)]
 )
 def test_follows_the_definition_at_awkward_sizes(isa, metric, shape):
     assert_follows_definition(noise(*shape), metric, "auto")
@@ -69,7 +69,7 @@ def test_follows_the_definition_on_real_data(metric):
 
 
 @every_metric
-@pytest.mark.parametrize("n_features", [3, 300])
+@pytest.mark.parametrize("n_features", [3, 400])
 def test_equal_rows_are_at_exactly_zero(isa, metric, n_features):
     X = np.tile(noise(53, n_features), (2, 1))
     assert not similarity_map(X, metric=metric).values.diagonal(53).any()
@@ -182,7 +182,7 @@ def test_a_pickled_map_leaves_its_values_behind():
 
 
 @every_metric
-@pytest.mark.parametrize("n_features", [5, 300])
+@pytest.mark.parametrize("n_features", [5, 400])
 def test_a_block_has_the_bits_of_the_whole(isa, metric, n_features):
     X = noise(130, n_features)
     X[[3, 77]] = 0
@@ -198,7 +198,7 @@ def test_a_block_outside_the_map_is_refused(rows):
 
 
 @every_metric
-@pytest.mark.parametrize("n_features", [4, 260])
+@pytest.mark.parametrize("n_features", [4, 390])
 @pytest.mark.parametrize("n_pixels", [1, 7, 300, 449, 450, 1000])
 def test_reduced_holds_the_means_of_blocks(metric, n_features, n_pixels):
     X = noise(450, n_features)

@@ -1,11 +1,13 @@
 """A checked feature matrix with its names, and the ways to scale it."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._kernels.pairwise.maps import row_norms
 from simmap.errors import InputError, check_choice
 from simmap.labels import Labels, check_aligned, describe_row, pandas_index
 
@@ -60,9 +62,7 @@ class Features:
         if np.ma.is_masked(X):
             cells = np.where(X.mask, np.nan, cells)
         columns = getattr(X, "columns", None)
-        names = tuple(
-            map(str, columns) if columns is not None else map("x{}".format, range(cells.shape[1]))
-        )
+        names = _numbered_names(cells.shape[1]) if columns is None else tuple(map(str, columns))
         index = pandas_index(X)
         features = cls(_as_numbers(cells, names, index), names, index)
         features._check_finite()
@@ -70,14 +70,15 @@ class Features:
 
     def _check_finite(self) -> None:
         values = self.values
-        if not values.size or -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+        # The norm of all the cells bounds each of them, and takes one pass.
+        if not values.size or row_norms(values.ravel("K")[None])[0] <= LARGEST_VALUE:
             return
-        row, column = np.argwhere(~(np.abs(values) <= LARGEST_VALUE))[0]
-        value = values[row, column]
-        problem = "no value (NaN)" if np.isnan(value) else f"{value:g}, past ±{LARGEST_VALUE:g},"
-        raise InputError(
-            f"Column {self.names[column]!r} has {problem} in {describe_row(row, self.index)}."
-        )
+        for row, column in np.argwhere(~(np.abs(values) <= LARGEST_VALUE)):
+            cell = values[row, column]
+            problem = "no value (NaN)" if np.isnan(cell) else f"{cell:g}, past ±{LARGEST_VALUE:g},"
+            raise InputError(
+                f"Column {self.names[column]!r} has {problem} in {describe_row(row, self.index)}."
+            )
 
     @property
     def n_samples(self) -> int:
@@ -145,6 +146,11 @@ class Features:
         scaled[(scaled < NOISE) & (scaled > -NOISE)] = 0
         scaled[:, ~varies] = 0
         return replace(self, values=scaled)
+
+
+@lru_cache(maxsize=1)
+def _numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(map("x{}".format, range(count)))
 
 
 def _as_numbers(cells: NDArray[Any], names: tuple[str, ...], index: Any) -> NDArray[np.float64]:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 SMALLER_VIEWS = "Use .block(rows, columns) for a part of it, or .reduced(n_pixels) for an overview."
 
+# glibc hands freed memory back to the system above twice the largest block it has seen, so each
+# map of a few megabytes would spend most of its time on page faults. This block is never touched.
+np.empty(16 * 2**20, dtype=np.uint8)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SimilarityMap:

@@ -15,9 +15,10 @@ from simmap._kernels.runtime cimport (
 
 
 cdef enum:
-    PART_HEIGHT = 384
+    PART_HEIGHT = 768
     # With fewer features it is quicker to compute a value again than to copy it across.
     MIRROR_FROM_FEATURES = 40
+    MIRROR_HEIGHT = 128
     # Products of a difference: a part stays well under the time allowed for Ctrl-C.
     PART_WORK = 1 << 27
     WORK_FOR_A_THREAD = 1 << 19
@@ -64,9 +65,12 @@ cdef void fill_and_mirror(
     if part.n_rows <= 0:
         return
     tiles[0].fill(samples, part, left - top, scratch)
-    for j in range(left, left + part.n_columns):
-        for i in range(top, min(top + part.n_rows, j)):
-            block.out[j * block.stride + i] = block.out[i * block.stride + j]
+    cdef Py_ssize_t bottom = top + part.n_rows
+    while top < bottom:
+        for j in range(left, left + part.n_columns):
+            for i in range(top, min(top + MIRROR_HEIGHT, bottom, j)):
+                block.out[j * block.stride + i] = block.out[i * block.stride + j]
+        top += MIRROR_HEIGHT
 
 
 cdef Status fill_block(
@@ -75,7 +79,7 @@ cdef Status fill_block(
     cdef Py_ssize_t depth = depth_of(samples), width = widest_part(samples)
     cdef Py_ssize_t height = 8 * min(PART_HEIGHT // 8, 1 + PART_WORK // (8 * width * depth))
     cdef Py_ssize_t n_across = (block.n_columns + width - 1) // width
-    cdef Py_ssize_t n_parts = n_across * ((block.n_rows + height - 1) // height), number
+    cdef Py_ssize_t n_parts = n_across * ((block.n_rows + height - 1) // height), number, left
     cdef double work = <double> block.n_rows * block.n_columns * (depth + 8)
     cdef bint mirror = (
         block.rows == block.columns
@@ -91,7 +95,9 @@ cdef Status fill_block(
     for number in prange(n_parts, num_threads=n_threads, schedule="dynamic"):
         if should_stop(watch):
             continue
-        part = part_of(block, number // n_across * height, number % n_across * width, height, width)
+        # From the right, where a triangle's parts are largest, so that the threads end together.
+        left = (n_across - 1 - number % n_across) * width
+        part = part_of(block, number // n_across * height, left, height, width)
         if mirror:
             fill_and_mirror(samples, block, part, scratch + threadid() * SCRATCH)
         else:
@@ -100,14 +106,21 @@ cdef Status fill_block(
     return INTERRUPTED if watch != NULL and watch.stopped else OK
 
 
+def row_norms(const double[:, ::1] values):
+    """The length of each row of a matrix that is not empty."""
+    norms = np.empty(values.shape[0])
+    cdef double[::1] out = norms
+    compute_norms(&values[0, 0], values.shape[0], values.shape[1], &out[0])
+    return norms
+
+
 cdef class Pairs:
     """The map values of the rows of a matrix, under the metric with this position in METRICS."""
 
     def __init__(self, const double[:, ::1] values, int metric):
         self._values = values
-        self.norms = np.empty(values.shape[0])
+        self.norms = row_norms(values)
         cdef double[::1] norms = self.norms
-        compute_norms(&values[0, 0], values.shape[0], values.shape[1], &norms[0])
         self.samples = Samples(<Metric> metric, &values[0, 0], &norms[0], values.shape[1])
 
     def block(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] columns, int n_threads):

@@ -13,6 +13,10 @@ from simmap._kernels.pairwise.types cimport COSINE, DEPTH, MAGNITUDE, PACKED, Bl
 from simmap._kernels.simd cimport F64_LANES, f64_min, f64_splat, f64_sqrt, f64_sum, f64v
 
 
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void*)
+
+
 # A tile of sums fills the registers: 8 x 3 vectors of AVX-512's 32, and 4 x 3 where there are 16.
 cdef enum:
     MAX_HEIGHT = 8
@@ -32,18 +36,18 @@ cdef struct Pass:
 cdef void row_norms(
     const double* values, Py_ssize_t n_rows, Py_ssize_t n_features, double* norms
 ) noexcept nogil:
-    cdef Py_ssize_t i, k, whole = n_features - n_features % F64_LANES
+    cdef Py_ssize_t i, k, n_couples = n_features // (2 * F64_LANES)
     cdef const double* row
-    cdef f64v squares, part
+    cdef f64v even, odd
     cdef double total
     for i in range(n_rows):
         row = values + i * n_features
-        squares = f64_splat(0)
-        for k in range(whole // F64_LANES):
-            part = (<const f64v*> row)[k]
-            squares += part * part
-        total = f64_sum(squares)
-        for k in range(whole, n_features):
+        even = odd = f64_splat(0)
+        for k in range(n_couples):
+            even += (<const f64v*> row)[2 * k] * (<const f64v*> row)[2 * k]
+            odd += (<const f64v*> row)[2 * k + 1] * (<const f64v*> row)[2 * k + 1]
+        total = f64_sum(even + odd)
+        for k in range(n_couples * 2 * F64_LANES, n_features):
             total += row[k] * row[k]
         norms[i] = sqrt(total)
 
@@ -66,19 +70,30 @@ cdef inline void add_tile(
     cdef f64v gap
     cdef Py_ssize_t i, v, k
     for i in range(HEIGHT):
+        prefetch(out + i * stride + WIDTH - 1)
         for v in range(VECTORS):
-            sums[i][v] = (<f64v*> (out + i * stride))[v] if step.start else f64_splat(0)
+            prefetch(out + i * stride + v * F64_LANES)
+            sums[i][v] = f64_splat(0)
     for k in range(step.depth):
         for i in range(HEIGHT):
             for v in range(VECTORS):
                 gap = (<const f64v*> panel)[k * VECTORS + v] - f64_splat(rows[i * DEPTH + k])
                 sums[i][v] += gap * gap
+    # One short loop for each case, so that the compiler unrolls them and spills no register.
+    if step.start:
+        for i in range(HEIGHT):
+            for v in range(VECTORS):
+                sums[i][v] += (<f64v*> (out + i * stride))[v]
+    if step.last and step.cosine:
+        for i in range(HEIGHT):
+            for v in range(VECTORS):
+                sums[i][v] = f64_min(sums[i][v] * f64_splat(0.5), f64_splat(2))
+    elif step.last:
+        for i in range(HEIGHT):
+            for v in range(VECTORS):
+                sums[i][v] = f64_sqrt(sums[i][v])
     for i in range(HEIGHT):
         for v in range(VECTORS):
-            if step.last and step.cosine:
-                sums[i][v] = f64_min(sums[i][v] * f64_splat(0.5), f64_splat(2))
-            elif step.last:
-                sums[i][v] = f64_sqrt(sums[i][v])
             (<f64v*> (out + i * stride))[v] = sums[i][v]
 
 

@@ -23,7 +23,7 @@ cdef struct Block:
 
 
 cdef enum:
-    DEPTH = 256  # features in one pass, so that a tile's rows stay in the first-level cache
+    DEPTH = 384  # features in one pass, so that a tile's rows stay in the first-level cache
     PACKED = 96 * DEPTH  # values of a block's columns, which stay in the second-level cache
     WIDTH_STEP = 24  # a multiple of every instruction set's tile width
     SCRATCH = PACKED + 8 * DEPTH
