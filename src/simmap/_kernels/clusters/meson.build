@@ -1,2 +1,2 @@
-built_once = []
-built_per_instruction_set = []
+built_once = ['nearest', 'partition', 'moves', 'loops', 'entry']
+built_per_instruction_set = ['screen']

@@ -1,0 +1,202 @@
+"""Guided moves: split the clusters that gain most by it, and merge those that lose least."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy, memset
+
+from simmap._kernels.clusters.nearest cimport squared_distance
+from simmap._kernels.clusters.partition cimport Partition, centroid_of, row_of
+from simmap._kernels.runtime cimport Arena, allocate, should_stop
+
+
+cdef enum:
+    SPLIT_SAMPLE = 96  # rows of a cluster that a trial split looks at
+    SPLIT_ITERATIONS = 4
+
+
+cdef void open_guide(Guide* guide, Partition* partition, uint64_t seed, Arena* arena) noexcept nogil:
+    cdef Py_ssize_t capacity = partition.capacity, n_features = partition.n_features
+    guide.partition, guide.random_state = partition, seed
+    guide.members = <int32_t*> allocate(arena, partition.n_rows * sizeof(int32_t))
+    guide.member_starts = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
+    guide.partners = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
+    guide.taken = <bint*> allocate(arena, capacity * sizeof(bint))
+    guide.ranking = <Ranked*> allocate(arena, capacity * sizeof(Ranked))
+    guide.sites = <double*> allocate(arena, capacity * n_features * sizeof(double))
+    guide.halves = <double*> allocate(arena, 3 * n_features * sizeof(double))
+
+
+cdef int _lowest_first(const void* first, const void* second) noexcept nogil:
+    cdef const Ranked* a = <const Ranked*> first
+    cdef const Ranked* b = <const Ranked*> second
+    if a.score != b.score:
+        return -1 if a.score < b.score else 1
+    return a.item - b.item
+
+
+cdef inline double _blur(Guide* guide, double noise) noexcept nogil:
+    return 1 + noise * random_fraction(&guide.random_state)
+
+
+cdef void _list_members(Guide* guide) noexcept nogil:
+    cdef const Partition* partition = guide.partition
+    cdef Py_ssize_t cluster, row, end = 0
+    for cluster in range(partition.n_clusters):
+        end += partition.sizes[cluster]
+        guide.member_starts[cluster] = end
+    for row in range(partition.n_rows):
+        cluster = partition.labels[row]
+        guide.member_starts[cluster] -= 1
+        guide.members[guide.member_starts[cluster]] = row
+
+
+cdef Py_ssize_t _draw_by_error(Guide* guide, Py_ssize_t cluster) noexcept nogil:
+    cdef const Partition* partition = guide.partition
+    cdef const int32_t* members = guide.members + guide.member_starts[cluster]
+    cdef double left = random_fraction(&guide.random_state) * partition.errors[cluster]
+    cdef Py_ssize_t i
+    for i in range(partition.sizes[cluster] - 1):
+        left -= partition.row_errors[members[i]]
+        if left < 0:
+            return members[i]
+    return members[partition.sizes[cluster] - 1]
+
+
+cdef double _try_split(Guide* guide, Py_ssize_t cluster) noexcept nogil:
+    """Set the cluster's site by 2-means on a sample of its rows, and estimate the fall in SSE."""
+    cdef const Partition* partition = guide.partition
+    cdef Py_ssize_t n_features = partition.n_features, size = partition.sizes[cluster]
+    cdef Py_ssize_t n_sampled = min(size, <Py_ssize_t> SPLIT_SAMPLE), n_leaving, i, j
+    cdef Py_ssize_t offset = random_below(&guide.random_state, size)
+    cdef Py_ssize_t seed = _draw_by_error(guide, cluster)
+    cdef const int32_t* members = guide.members + guide.member_starts[cluster]
+    cdef const double* rows[SPLIT_SAMPLE]
+    cdef double* site = guide.sites + cluster * n_features
+    cdef double* home = guide.halves
+    cdef double* sums = guide.halves + n_features
+    cdef double gain = 0
+    cdef bint leaves
+    for i in range(n_sampled):
+        rows[i] = row_of(partition, members[(i * size + offset) // n_sampled])
+    memcpy(home, centroid_of(partition, cluster), n_features * sizeof(double))
+    memcpy(site, row_of(partition, seed), n_features * sizeof(double))
+
+    for _ in range(SPLIT_ITERATIONS):
+        memset(sums, 0, 2 * n_features * sizeof(double))
+        n_leaving = 0
+        for i in range(n_sampled):
+            leaves = (
+                squared_distance(rows[i], site, n_features)
+                < squared_distance(rows[i], home, n_features)
+            )
+            n_leaving += leaves
+            for j in range(n_features):
+                sums[leaves * n_features + j] += rows[i][j]
+        if n_leaving == 0 or n_leaving == n_sampled:
+            break
+        for j in range(n_features):
+            home[j] = sums[j] / (n_sampled - n_leaving)
+            site[j] = sums[n_features + j] / n_leaving
+        gain = _merge_cost(home, n_sampled - n_leaving, site, n_leaving, n_features)
+        gain *= <double> size / n_sampled
+
+    # A far outlier is best left alone in a cluster.
+    if partition.row_errors[seed] >= gain:
+        memcpy(site, row_of(partition, seed), n_features * sizeof(double))
+        return partition.row_errors[seed]
+    return gain
+
+
+cdef inline double _merge_cost(
+    const double* a, double size_a, const double* b, double size_b, Py_ssize_t n_features
+) noexcept nogil:
+    """Ward's: the rise in SSE when two clusters with these means become one."""
+    return size_a * size_b / max(size_a + size_b, 1.0) * squared_distance(a, b, n_features)
+
+
+cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
+    cdef Partition* partition = guide.partition
+    cdef Ranked* ranking = guide.ranking
+    cdef Py_ssize_t i, cluster, n_ranked = 0, n_features = partition.n_features
+    for cluster in range(partition.n_clusters):
+        if partition.sizes[cluster]:
+            ranking[n_ranked] = Ranked(-partition.errors[cluster] * _blur(guide, noise), cluster)
+            n_ranked += 1
+    qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
+
+    _list_members(guide)
+    n_ranked = min(n_ranked, 2 * count + 2)
+    for i in range(n_ranked):
+        if should_stop(partition.tracker.watch):
+            return
+        ranking[i].score = -_try_split(guide, ranking[i].item) * _blur(guide, noise)
+    qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
+    for i in range(min(count, n_ranked)):
+        memcpy(
+            centroid_of(partition, partition.n_clusters),
+            guide.sites + ranking[i].item * n_features,
+            n_features * sizeof(double),
+        )
+        partition.n_clusters += 1
+
+
+cdef void _find_partners(Guide* guide, Py_ssize_t among) noexcept nogil:
+    """Score each cluster by its cheapest merge."""
+    cdef const Partition* partition = guide.partition
+    cdef Ranked* ranking = guide.ranking
+    cdef Py_ssize_t a, b
+    cdef double cost
+    for a in range(among):
+        ranking[a] = Ranked(INFINITY, a)
+        guide.partners[a] = a
+        if a % 64 == 63 and should_stop(partition.tracker.watch):
+            return
+        for b in range(a):
+            cost = _merge_cost(
+                centroid_of(partition, a), partition.sizes[a],
+                centroid_of(partition, b), partition.sizes[b],
+                partition.n_features,
+            )
+            if cost < ranking[a].score:
+                ranking[a].score, guide.partners[a] = cost, b
+            if cost < ranking[b].score:
+                ranking[b].score, guide.partners[b] = cost, a
+
+
+cdef void drop_centroids(Guide* guide, Py_ssize_t count, Py_ssize_t among, double noise) noexcept nogil:
+    cdef Partition* partition = guide.partition
+    cdef Ranked* ranking = guide.ranking
+    cdef Py_ssize_t i, cluster, partner
+    _find_partners(guide, among)
+    if should_stop(partition.tracker.watch):
+        return
+    for i in range(among):
+        # Of two partners, the smaller goes.
+        ranking[i].score *= _blur(guide, noise)
+    qsort(ranking, among, sizeof(Ranked), _lowest_first)
+
+    memset(guide.taken, 0, among * sizeof(bint))
+    for i in range(among):
+        cluster = ranking[i].item
+        partner = guide.partners[cluster]
+        if count and not guide.taken[cluster] and not guide.taken[partner]:
+            guide.taken[cluster] = guide.taken[partner] = True
+            _merge(partition, cluster, partner)
+            guide.partners[cluster] = -1
+            count -= 1
+    for cluster in range(among - 1, -1, -1):
+        if guide.partners[cluster] == -1:
+            partition.n_clusters -= 1
+            for i in range(partition.n_features):
+                centroid_of(partition, cluster)[i] = centroid_of(partition, partition.n_clusters)[i]
+
+
+cdef void _merge(Partition* partition, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
+    cdef double share = partition.sizes[source] / max(
+        <double> (partition.sizes[source] + partition.sizes[target]), 1.0
+    )
+    cdef double* centroid = centroid_of(partition, target)
+    cdef Py_ssize_t i
+    for i in range(partition.n_features):
+        centroid[i] += share * (centroid_of(partition, source)[i] - centroid[i])

@@ -1,0 +1,48 @@
+from libc.stdint cimport int32_t, uint64_t
+
+from simmap._kernels.clusters.screen cimport Scratch, Screen
+from simmap._kernels.runtime cimport Arena, Watch
+
+
+# Keeps every row's nearest centroid up to date as centroids move, appear and go.
+cdef struct Tracker:
+    # The answer: the nearest centroid in float64, the first of equals. `moved` lists the rows
+    # whose label the last call changed, in ascending order; the first call moves them from -1.
+    int32_t* labels
+    int32_t* moved
+    int32_t* moved_from
+    Py_ssize_t n_moved
+
+    Screen screen
+    Py_ssize_t n_rows
+    Py_ssize_t n_blocks
+    int n_threads
+    Watch* watch
+    Scratch* scratch
+    double* origin
+    double scale
+    double* last_seen  # the centroids at the last call
+    uint64_t* row_marks
+    int32_t* former_labels
+    int32_t* bucket_starts
+    # Since the rows were last grouped into blocks.
+    double work
+    Py_ssize_t turnover
+
+
+# Centroids must stay within a few spans of the rows, or of the `n_start` rows of `start`.
+cdef void open_tracker(
+    Tracker* tracker,
+    const double* rows,
+    Py_ssize_t n_rows,
+    Py_ssize_t n_features,
+    Py_ssize_t capacity,
+    const double* start,
+    Py_ssize_t n_start,
+    int n_threads,
+    Watch* watch,
+    Arena* arena,
+) noexcept nogil
+cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil
+
+cdef double squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil

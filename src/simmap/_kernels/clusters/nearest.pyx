@@ -1,0 +1,321 @@
+"""Tracks each row's nearest centroid at a small part of the cost of measuring them all.
+
+Rows are grouped into blocks by cluster, and by how close they are to leaving it. A block then has
+few centroids nearby, and the screen skips the others until they have moved enough to matter. The
+grouping affects only the speed, so it may follow float32 values that differ between processors.
+"""
+
+from cython.parallel cimport prange
+from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from simmap._kernels.clusters.screen cimport (
+    BLOCK,
+    WIDEST,
+    Block,
+    Scratch,
+    Screen,
+    ScreenFunctions,
+    lowest_bit,
+)
+from simmap._kernels.dispatch cimport bind
+from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
+
+
+cdef enum:
+    BLOCKS_PER_TURN = 4  # threads take turns, so each keeps the same blocks in its cache
+    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
+    WORK_BETWEEN_CHECKS = 100000
+    N_SHELLS = 16  # grades of clearance within a cluster
+    N_ORIGIN_SAMPLES = 15
+
+cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
+cdef float FROM_AFAR = 2.0 ** 120  # a drift that uses up any slack
+
+
+cdef double squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
+    cdef double parts[8]
+    cdef double total = 0
+    cdef Py_ssize_t i, lane, whole = n - n % 8
+    if whole:
+        for lane in range(8):
+            parts[lane] = 0
+        for i in range(0, whole, 8):
+            for lane in range(8):
+                parts[lane] += (a[i + lane] - b[i + lane]) * (a[i + lane] - b[i + lane])
+        total = (
+            ((parts[0] + parts[1]) + (parts[2] + parts[3]))
+            + ((parts[4] + parts[5]) + (parts[6] + parts[7]))
+        )
+    for i in range(whole, n):
+        total += (a[i] - b[i]) * (a[i] - b[i])
+    return total
+
+
+cdef void open_tracker(
+    Tracker* tracker,
+    const double* rows,
+    Py_ssize_t n_rows,
+    Py_ssize_t n_features,
+    Py_ssize_t capacity,
+    const double* start,
+    Py_ssize_t n_start,
+    int n_threads,
+    Watch* watch,
+    Arena* arena,
+) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Py_ssize_t i, n_blocks = (n_rows + BLOCK - 1) // BLOCK
+    memset(tracker, 0, sizeof(Tracker))
+    tracker.n_rows, tracker.n_blocks, tracker.watch = n_rows, n_blocks, watch
+    tracker.n_threads = max(1, min(
+        n_threads,
+        n_blocks // BLOCKS_PER_TURN,
+        n_rows * (n_features + 4) * (1 + capacity // 32) // VALUES_PER_THREAD,
+    ))
+    screen.rows, screen.n_features, screen.squared_distance = rows, n_features, squared_distance
+    # A sum of n terms rounds n times by 2^-24 of at most 2(|x|² + |c|²). The rest covers the
+    # conversion to float32, the limit's own arithmetic and the rounding of float64.
+    screen.rounding = ldexp(n_features + 8, -23)
+    screen.slack_stride = (capacity + 63) // 64 * 64
+    _allocate(tracker, capacity, arena)
+    if arena.failed:
+        return
+
+    _choose_origin(tracker)
+    cdef int exponent
+    frexp(max(_reach(tracker, rows, n_rows), _reach(tracker, start, n_start)), &exponent)
+    # Values reach 2^40, which leaves float32 room for their squares and for much smaller ones.
+    # The cap makes a near tie of whatever would underflow in float64.
+    tracker.scale = ldexp(1, min(40 - exponent, 450))
+    for i in range(screen.slack_stride):
+        screen.drift[i] = -INFINITY
+    for i in range(n_rows):
+        tracker.labels[i] = -1
+        screen.blocks[i // BLOCK].rows[i % BLOCK] = i
+    _fill_blocks(tracker)
+
+
+cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Py_ssize_t n_blocks = tracker.n_blocks, width = screen.n_features + 1
+    cdef Py_ssize_t room = capacity + WIDEST
+    cdef int thread
+    tracker.labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.former_labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.moved = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.moved_from = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.row_marks = <uint64_t*> allocate(arena, n_blocks * sizeof(uint64_t))
+    tracker.bucket_starts = <int32_t*> allocate(arena, (capacity * N_SHELLS + 1) * sizeof(int32_t))
+    tracker.origin = <double*> allocate(arena, width * sizeof(double))
+    tracker.last_seen = <double*> allocate(arena, capacity * width * sizeof(double))
+    screen.points = <float*> allocate(arena, n_blocks * BLOCK * width * sizeof(float))
+    screen.probes = <float*> allocate(arena, capacity * width * sizeof(float))
+    screen.drift = <float*> allocate(arena, screen.slack_stride * sizeof(float))
+    screen.slack = <float*> allocate(arena, n_blocks * screen.slack_stride * sizeof(float))
+    screen.blocks = <Block*> allocate(arena, n_blocks * sizeof(Block))
+    screen.changed = <uint64_t*> allocate(arena, n_blocks * sizeof(uint64_t))
+    tracker.scratch = <Scratch*> allocate(arena, tracker.n_threads * sizeof(Scratch))
+    for thread in range(0 if arena.failed else tracker.n_threads):
+        tracker.scratch[thread] = Scratch(
+            <int32_t*> allocate(arena, room * sizeof(int32_t)),
+            <float*> allocate(arena, room * sizeof(float)),
+            <float*> allocate(arena, room * BLOCK * sizeof(float)),
+        )
+
+
+cdef void _choose_origin(Tracker* tracker) noexcept nogil:
+    """Centre on the median of a few rows, which a wild value cannot drag away from the rest."""
+    cdef double ordered[N_ORIGIN_SAMPLES]
+    cdef double value
+    cdef Py_ssize_t feature, i, place, n_features = tracker.screen.n_features
+    for feature in range(n_features):
+        for i in range(N_ORIGIN_SAMPLES):
+            place = (2 * i + 1) * tracker.n_rows // (2 * N_ORIGIN_SAMPLES)
+            value = tracker.screen.rows[place * n_features + feature]
+            place = i
+            while place and ordered[place - 1] > value:
+                ordered[place] = ordered[place - 1]
+                place -= 1
+            ordered[place] = value
+        tracker.origin[feature] = ordered[N_ORIGIN_SAMPLES // 2]
+
+
+cdef double _reach(const Tracker* tracker, const double* rows, Py_ssize_t n_rows) noexcept nogil:
+    cdef Py_ssize_t row, n_features = tracker.screen.n_features
+    cdef double farthest = 0
+    for row in range(n_rows):
+        farthest = max(
+            farthest, squared_distance(rows + row * n_features, tracker.origin, n_features)
+        )
+    return sqrt(farthest)
+
+
+cdef inline void _convert(
+    const Tracker* tracker, const double* row, double factor, float* out, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t i, n_features = tracker.screen.n_features
+    cdef double scale = tracker.scale
+    for i in range(n_features):
+        out[i * stride] = <float> ((row[i] - tracker.origin[i]) * (scale * factor))
+    out[n_features * stride] = <float> (
+        squared_distance(row, tracker.origin, n_features) * scale * scale
+        * (1.0 - tracker.screen.rounding)
+    )
+
+
+cdef void _fill_block(Tracker* tracker, Py_ssize_t index) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Block* block = screen.blocks + index
+    cdef float* points = screen.points + index * BLOCK * (screen.n_features + 1)
+    cdef Py_ssize_t lane, row
+    for lane in range(BLOCK):
+        # The last block is filled up with copies of its first row.
+        row = block.rows[lane if index * BLOCK + lane < tracker.n_rows else 0]
+        block.rows[lane], block.labels[lane] = row, tracker.labels[row]
+        _convert(tracker, screen.rows + row * screen.n_features, 1, points + lane, BLOCK)
+    block.n_owners = 0
+    memset(screen.slack + index * screen.slack_stride, 0, screen.slack_stride * sizeof(float))
+
+
+cdef void _fill_blocks(Tracker* tracker) noexcept nogil:
+    cdef Py_ssize_t index
+    for index in prange(
+        tracker.n_blocks, num_threads=tracker.n_threads, schedule="static", chunksize=BLOCKS_PER_TURN
+    ):
+        if index % 64 or not should_stop(tracker.watch):
+            _fill_block(tracker, index)
+    tracker.work, tracker.turnover = 0, 0
+
+
+cdef inline int32_t _bucket(const Block* block, Py_ssize_t lane) noexcept nogil:
+    """Sorts by label, then by the binary exponent of the clearance."""
+    cdef int32_t bits, label = block.labels[lane]
+    memcpy(&bits, &block.clearance[lane], sizeof(bits))
+    cdef int32_t shell = min(max((bits >> 23) - 127 + 10, 0), N_SHELLS - 1)
+    # Every other cluster runs backwards, so a block that spans two holds rows of like clearance.
+    return label * N_SHELLS + (N_SHELLS - 1 - shell if label % 2 else shell)
+
+
+cdef void _regroup(Tracker* tracker) noexcept nogil:
+    cdef Block* blocks = tracker.screen.blocks
+    cdef int32_t* starts = tracker.bucket_starts
+    cdef int32_t* buckets = tracker.former_labels
+    cdef Py_ssize_t n_buckets = tracker.screen.n_clusters * N_SHELLS
+    cdef size_t i, place, n_rows = tracker.n_rows
+    cdef int32_t bucket
+    memset(starts, 0, (n_buckets + 1) * sizeof(int32_t))
+    for i in range(n_rows):
+        bucket = _bucket(blocks + i // BLOCK, i % BLOCK)
+        buckets[blocks[i // BLOCK].rows[i % BLOCK]] = bucket
+        starts[bucket + 1] += 1
+    for bucket in range(n_buckets):
+        starts[bucket + 1] += starts[bucket]
+    for i in range(n_rows):
+        place = starts[buckets[i]]
+        starts[buckets[i]] += 1
+        blocks[place // BLOCK].rows[place % BLOCK] = i
+    _fill_blocks(tracker)
+
+
+cdef inline double _cost(const Tracker* tracker, double n_measured) noexcept nogil:
+    """In rough units of time, what it takes to measure so many centroids against a block each."""
+    return n_measured * (tracker.screen.n_features + 8)
+
+
+cdef bint _worth_regrouping(const Tracker* tracker) noexcept nogil:
+    # Regrouping copies the rows and forgets all slack. Waiting until the passes have cost several
+    # times as much limits the loss on data where it does not help.
+    cdef double price = _cost(tracker, tracker.n_blocks * (tracker.screen.n_clusters + 60.0))
+    return tracker.work > 3 * price and tracker.turnover > 0.1 * tracker.n_rows
+
+
+cdef void _note_centroids(
+    Tracker* tracker, const double* centroids, Py_ssize_t n_clusters
+) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Py_ssize_t c, n_features = screen.n_features, row_bytes = n_features * sizeof(double)
+    cdef const double* centroid
+    cdef double* seen
+    for c in range(n_clusters):
+        centroid, seen = centroids + c * n_features, tracker.last_seen + c * n_features
+        if c >= screen.n_clusters:
+            screen.drift[c] = FROM_AFAR
+        elif memcmp(centroid, seen, row_bytes):
+            screen.drift[c] = <float> (
+                sqrt(squared_distance(centroid, seen, n_features)) * tracker.scale * 1.000001
+            )
+        else:
+            screen.drift[c] = 0
+            continue
+        memcpy(seen, centroid, row_bytes)
+        _convert(tracker, centroid, -2, screen.probes + c * (n_features + 1), 1)
+    for c in range(n_clusters, screen.n_clusters):
+        screen.drift[c] = FROM_AFAR
+    screen.centroids, screen.n_clusters = centroids, n_clusters
+
+
+cdef Py_ssize_t _update_share(Tracker* tracker, int thread) noexcept nogil:
+    cdef Py_ssize_t index, first = thread * BLOCKS_PER_TURN, n_measured = 0, n_checked = 0
+    while first < tracker.n_blocks:
+        for index in range(first, min(first + BLOCKS_PER_TURN, tracker.n_blocks)):
+            n_measured += _functions[0].update_block(
+                &tracker.screen, index, tracker.scratch + thread
+            )
+        if _cost(tracker, n_measured - n_checked) > WORK_BETWEEN_CHECKS:
+            n_checked = n_measured
+            if should_stop(tracker.watch):
+                break
+        first += tracker.n_threads * BLOCKS_PER_TURN
+    return n_measured
+
+
+cdef void _collect_moves(Tracker* tracker) noexcept nogil:
+    """List the changes in the order of the rows, so that nothing later depends on the blocks."""
+    cdef Py_ssize_t index, lane, n_moved = 0
+    cdef size_t row
+    cdef uint64_t bits
+    cdef Block* block
+    for index in range(tracker.n_blocks):
+        block, bits = tracker.screen.blocks + index, tracker.screen.changed[index]
+        tracker.screen.changed[index] = 0
+        if tracker.n_rows - index * BLOCK < BLOCK:
+            bits &= (<uint64_t> 1 << (tracker.n_rows - index * BLOCK)) - 1
+        while bits:
+            lane = lowest_bit(bits)
+            bits &= bits - 1
+            row = block.rows[lane]
+            tracker.former_labels[row] = tracker.labels[row]
+            tracker.labels[row] = block.labels[lane]
+            tracker.row_marks[row // 64] |= <uint64_t> 1 << (row % 64)
+    for index in range(tracker.n_blocks):
+        bits = tracker.row_marks[index]
+        tracker.row_marks[index] = 0
+        while bits:
+            row = index * 64 + lowest_bit(bits)
+            bits &= bits - 1
+            tracker.moved[n_moved], tracker.moved_from[n_moved] = row, tracker.former_labels[row]
+            n_moved += 1
+    tracker.n_moved = n_moved
+
+
+cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil:
+    cdef Py_ssize_t c, n_measured = 0, n_before = tracker.screen.n_clusters
+    cdef int thread
+    tracker.n_moved = 0
+    if _worth_regrouping(tracker) and not should_stop(tracker.watch):
+        _regroup(tracker)
+    if should_stop(tracker.watch):
+        return
+    _note_centroids(tracker, centroids, n_clusters)
+    if tracker.n_threads == 1:
+        n_measured = _update_share(tracker, 0)
+    else:
+        for thread in prange(tracker.n_threads, num_threads=tracker.n_threads, schedule="static"):
+            n_measured += _update_share(tracker, thread)
+    for c in range(n_clusters, n_before):
+        tracker.screen.drift[c] = -INFINITY
+    _collect_moves(tracker)
+    tracker.work += _cost(tracker, n_measured)
+    tracker.turnover += tracker.n_moved

@@ -1,0 +1,150 @@
+"""The two steps of Lloyd's algorithm, and the error of their result.
+
+A cluster's sum changes only by the rows that join or leave it, in the order of the rows, and is
+kept to twice the precision of float64, so that it does not drift.
+"""
+
+from cython.parallel cimport prange
+from libc.stdint cimport int32_t
+from libc.string cimport memcmp, memcpy, memset
+
+from simmap._kernels.clusters.nearest cimport Tracker, open_tracker, squared_distance, track
+from simmap._kernels.clusters.screen cimport ScreenFunctions
+from simmap._kernels.dispatch cimport bind
+from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
+
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void*)
+
+cdef enum:
+    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
+    ROWS_AHEAD = 8
+
+cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
+
+
+cdef void open_partition(
+    Partition* partition,
+    const double* rows,
+    Py_ssize_t n_rows,
+    Py_ssize_t n_features,
+    Py_ssize_t capacity,
+    const double* start,
+    Py_ssize_t n_start,
+    int n_threads,
+    Watch* watch,
+    Arena* arena,
+) noexcept nogil:
+    cdef size_t codebook_bytes = capacity * n_features * sizeof(double)
+    partition.rows, partition.n_rows, partition.n_features = rows, n_rows, n_features
+    partition.capacity, partition.n_clusters, partition.sse = capacity, n_start, 0
+    partition.centroids = <double*> allocate(arena, codebook_bytes)
+    partition.measured_centroids = <double*> allocate(arena, codebook_bytes)
+    partition.sums = <double*> allocate(arena, 2 * codebook_bytes)
+    partition.sizes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
+    partition.errors = <double*> allocate(arena, capacity * sizeof(double))
+    partition.needs_measuring = <bint*> allocate(arena, capacity * sizeof(bint))
+    partition.row_errors = <double*> allocate(arena, n_rows * sizeof(double))
+    open_tracker(
+        &partition.tracker, rows, n_rows, n_features, capacity, start, n_start, n_threads, watch,
+        arena,
+    )
+    partition.labels = partition.tracker.labels
+    if n_start and not arena.failed:
+        memcpy(partition.centroids, start, n_start * n_features * sizeof(double))
+
+
+cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    """Apply the latest moves to the sums of the clusters from `first` to `stop`."""
+    cdef const Tracker* tracker = &partition.tracker
+    cdef Py_ssize_t i, source, target, n_features = partition.n_features
+    cdef const double* row
+    for i in range(tracker.n_moved):
+        if i + ROWS_AHEAD < tracker.n_moved:
+            row = row_of(partition, tracker.moved[i + ROWS_AHEAD])
+            prefetch(row)
+            prefetch(row + n_features - 1)
+        row = row_of(partition, tracker.moved[i])
+        source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
+        if first <= source < stop:
+            _functions[0].accumulate(partition.sums + 2 * source * n_features, row, n_features, True)
+        if first <= target < stop:
+            _functions[0].accumulate(partition.sums + 2 * target * n_features, row, n_features, False)
+
+
+cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
+    cdef Tracker* tracker = &partition.tracker
+    cdef Py_ssize_t i, source, target, n_features = partition.n_features
+    cdef Py_ssize_t n_touched = max(partition.n_clusters, tracker.screen.n_clusters)
+    track(tracker, partition.centroids, partition.n_clusters)
+
+    cdef int share, n_shares = min(
+        tracker.n_threads, tracker.n_moved * n_features // VALUES_PER_THREAD
+    )
+    if n_shares <= 1:
+        _update_sums(partition, 0, n_touched)
+    else:
+        for share in prange(n_shares, num_threads=tracker.n_threads, schedule="static"):
+            _update_sums(
+                partition, n_touched * share // n_shares, n_touched * (share + 1) // n_shares
+            )
+
+    for i in range(tracker.n_moved):
+        source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
+        partition.sizes[target] += 1
+        partition.needs_measuring[target] = True
+        if source >= 0:
+            partition.sizes[source] -= 1
+    for i in range(n_touched):
+        if partition.sizes[i] == 0:
+            memset(partition.sums + 2 * i * n_features, 0, 2 * n_features * sizeof(double))
+    return tracker.n_moved
+
+
+cdef double move_centroids(Partition* partition, double step) noexcept nogil:
+    cdef Py_ssize_t cluster, i, n_features = partition.n_features
+    cdef double size, mean, way, shift, fall = 0
+    cdef double* centroid
+    cdef const double* sums
+    for cluster in range(partition.n_clusters):
+        size = partition.sizes[cluster]
+        if size == 0:
+            continue
+        centroid, sums = centroid_of(partition, cluster), partition.sums + 2 * cluster * n_features
+        shift = 0
+        for i in range(n_features):
+            mean = (sums[i] + sums[n_features + i]) / size
+            way = mean - centroid[i]
+            centroid[i] = mean + (step - 1) * way
+            shift += way * way
+        fall += size * shift
+    return fall
+
+
+cdef double measure(Partition* partition) noexcept nogil:
+    cdef Py_ssize_t cluster, row, n_features = partition.n_features
+    cdef size_t row_bytes = n_features * sizeof(double)
+    cdef double* measured
+    if should_stop(partition.tracker.watch):
+        return partition.sse
+    for cluster in range(partition.n_clusters):
+        measured = partition.measured_centroids + cluster * n_features
+        if memcmp(measured, centroid_of(partition, cluster), row_bytes):
+            memcpy(measured, centroid_of(partition, cluster), row_bytes)
+            partition.needs_measuring[cluster] = True
+
+    for row in prange(partition.n_rows, num_threads=partition.tracker.n_threads, schedule="static"):
+        if partition.needs_measuring[partition.labels[row]]:
+            partition.row_errors[row] = squared_distance(
+                row_of(partition, row), centroid_of(partition, partition.labels[row]), n_features
+            )
+
+    memset(partition.needs_measuring, 0, partition.n_clusters * sizeof(bint))
+    memset(partition.errors, 0, partition.n_clusters * sizeof(double))
+    for row in range(partition.n_rows):
+        partition.errors[partition.labels[row]] += partition.row_errors[row]
+    partition.sse = 0
+    for cluster in range(partition.n_clusters):
+        partition.sse += partition.errors[cluster]
+    return partition.sse

@@ -1,0 +1,55 @@
+from libc.stdint cimport int32_t, uint64_t
+
+
+cdef extern from * nogil:
+    int lowest_bit "__builtin_ctzll"(uint64_t)
+
+
+cdef enum:
+    BLOCK = 64  # rows that are screened together, one bit each in a mask
+    WIDEST = 16  # the most float32 lanes of any instruction set
+
+
+ctypedef double (*Distance)(const double*, const double*, Py_ssize_t) noexcept nogil
+
+
+cdef struct Block:
+    int32_t n_owners
+    int32_t owners[BLOCK]  # the distinct labels
+    int32_t labels[BLOCK]
+    int32_t rows[BLOCK]
+    float clearance[BLOCK]  # roughly, the runner-up's squared distance over the winner's, less 1
+
+
+cdef struct Screen:
+    Py_ssize_t n_features
+    Py_ssize_t n_clusters
+    # What settles near ties.
+    const double* rows
+    const double* centroids
+    Distance squared_distance
+    # Float32 copies, centred and scaled. Each norm is squared, and times 1 - `rounding`.
+    float* points  # per block: (features, then the norm) x BLOCK
+    float* probes  # per centroid: -2 x the features, then the norm
+    float rounding  # a squared distance is off by at most this times the two squared norms
+    float* drift  # per centroid: at least how far it has moved since the last pass
+    # Per block and centroid: how much farther, at least, that centroid is from each row than the
+    # row's own centroid. Rows that it owns do not count.
+    float* slack
+    Py_ssize_t slack_stride
+    Block* blocks
+    uint64_t* changed  # per block: the rows whose label the last pass changed
+
+
+# One thread's working space, with room for every centroid and WIDEST more.
+cdef struct Scratch:
+    int32_t* candidates
+    float* gaps
+    float* distances  # candidates x BLOCK
+
+
+cdef struct ScreenFunctions:
+    # Relabels a block's rows, and returns how many centroids it had to measure.
+    Py_ssize_t (*update_block)(const Screen*, Py_ssize_t block, Scratch*) noexcept nogil
+    # Adds or subtracts a row. `sums` holds the rounded sums, then what rounding took from them.
+    void (*accumulate)(double* sums, const double* row, Py_ssize_t n, bint subtract) noexcept nogil
