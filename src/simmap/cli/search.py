@@ -1,0 +1,249 @@
+"""`simmap search`: the best feature subsets of a table, and whether they are real."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from simmap.cli.dataset import TableOptions, table_options
+from simmap.cli.options import (
+    OUTPUT_FILE,
+    json_option,
+    note,
+    print_json,
+    quiet_option,
+    seed_option,
+    show_progress,
+    threads_option,
+)
+from simmap.cli.search_options import (
+    SearchOptions,
+    Study,
+    TargetOptions,
+    load_study,
+    search_options,
+    target_options,
+)
+from simmap.cli.search_output import Findings, check_outputs, write_outputs
+from simmap.errors import InputError, TooLargeError, import_extra
+from simmap.search import (
+    Estimate,
+    SearchInterrupted,
+    held_out_score,
+    permutation_test,
+    search_subsets,
+    stability,
+)
+from simmap.search.batches import Client
+from simmap.search.checkpoint import Checkpoint
+from simmap.search.estimate import DAY, duration_text, estimate
+from simmap.search.frequencies import MAX_RESAMPLES
+from simmap.search.plan import Search
+from simmap.search.resampling import Shuffles
+from simmap.search.significance import MAX_PERMUTATIONS
+
+WORTH_A_NOTE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Reruns:
+    """How often each search is run again, for each kind of test."""
+
+    permutations: int = 0
+    resamples: int = 0
+    folds: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.permutations + self.resamples + self.folds
+
+
+def _count_option(*names: str, most: int | None, help: str) -> Any:
+    return click.option(*names, type=click.IntRange(0, most), default=0, metavar="N", help=help)
+
+
+@click.command()
+@target_options()
+@search_options()
+@_count_option(
+    "--permutations", most=MAX_PERMUTATIONS, help="Give a p-value from N shuffles, such as 999."
+)
+@_count_option(
+    "--stability", "resamples", most=MAX_RESAMPLES, help="Count the features chosen in N halves."
+)
+@_count_option("--folds", most=None, help="Give a held-out score from N folds, such as 5.")
+@click.option("--checkpoint", type=OUTPUT_FILE, help="Save progress here, and resume from it.")
+@click.option("--force", is_flag=True, help="Run even if it would take over a day.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "-o", "--output", "outputs", type=OUTPUT_FILE, multiple=True, help="Write .csv or .json."
+)
+@click.option("--plot", type=OUTPUT_FILE, help="Draw the results: .png, .pdf or .svg.")
+@table_options()
+@json_option
+@seed_option
+@threads_option
+@quiet_option
+def command(
+    table: TableOptions,
+    labels: TargetOptions,
+    searching: SearchOptions,
+    permutations: int,
+    resamples: int,
+    folds: int,
+    checkpoint: Path | None,
+    force: bool,
+    scheduler: str | None,
+    outputs: tuple[Path, ...],
+    plot: Path | None,
+    as_json: bool,
+    seed: int,
+    n_threads: int | None,
+) -> None:
+    """Find the feature subsets whose similarity map best matches a label.
+
+    \b
+    simmap search voices.csv --classes status --size 4
+    simmap search voices.csv --graded updrs --size 2-4 --subjects id --permutations 999
+    """
+    if folds == 1:
+        raise click.BadParameter("it takes two or more.", param_hint="--folds")
+    study = load_study(table, labels)
+    check_outputs(outputs, plot, checkpoint, study.inputs)
+    reruns = _allowed(Reruns(permutations, resamples, folds), study)
+    asked = list(searching.each(study.dataset))
+    searches = [
+        Search.prepare(study.dataset.features, study.target, size, **options)
+        for size, options in asked
+    ]
+    saved = None if checkpoint is None else Checkpoint(checkpoint, searches)
+    findings: list[Findings] = []
+    with _connection(scheduler) as client:
+        _check_time(searches, reruns, n_threads, client, insists=force or saved is not None)
+        if saved is not None and saved.has_begun:
+            note(f"Resuming from {checkpoint}.")
+        running = {"client": client, "n_threads": n_threads, "progress": show_progress()}
+        try:
+            for size, options in asked:
+                _run(study, size, options | running, reruns, saved, seed, findings)
+        except KeyboardInterrupt:
+            _print(findings, as_json)
+            raise
+    try:
+        write_outputs(findings, outputs, plot)
+    finally:
+        _print(findings, as_json)
+    _note_what_the_tests_mean(study, reruns, len(findings))
+
+
+def _allowed(reruns: Reruns, study: Study) -> Reruns:
+    """The tests that can honestly be run. Whatever would stop one is raised before any work."""
+    if reruns.total and study.untestable:
+        note(f"Warning: no p-value, stability or held-out score is given. {study.untestable}")
+        return Reruns()
+    if reruns.total and study.doubt:
+        note(study.doubt)
+    if reruns.permutations:
+        Shuffles.of(study.dataset.features, study.target, study.subjects, study.strata)
+    return reruns
+
+
+def _connection(scheduler: str | None) -> AbstractContextManager[Client]:
+    if scheduler is None:
+        return nullcontext()
+    distributed = import_extra("distributed", "dask")
+    try:
+        return distributed.Client(scheduler)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
+
+
+def _check_time(
+    searches: Sequence[Search],
+    reruns: Reruns,
+    n_threads: int | None,
+    client: Client,
+    *,
+    insists: bool,
+) -> None:
+    """Say how long a long run will take, and refuse one of over a day."""
+    n_runs, n_machines = 1 + reruns.total, 1
+    if client is not None:
+        from simmap.search.remote import cluster_threads
+
+        n_threads, n_machines = n_threads or 1, cluster_threads(client)
+    seconds = sum(estimate(search, n_threads, repeats=n_runs).seconds for search in searches)
+    size = Estimate(sum(search.count for search in searches), seconds / n_machines)
+    text = str(size)
+    if reruns.total:
+        all_runs = duration_text(size.seconds * n_runs)
+        text += f"; with {reruns.total:,} reruns for the tests, at most {all_runs}"
+    beam = "--method beam (quick, but not proven best), a smaller --size or fewer --features"
+    if any(search.is_countless for search in searches):
+        raise TooLargeError(f"Too large for an exact search: {text}. Use {beam}.")
+    if size.seconds * n_runs > DAY and not insists:
+        raise TooLargeError(
+            f"This would take over a day: {text}. Use {beam}, or a cluster (--scheduler ADDRESS). "
+            "To run it as it is, pass --checkpoint FILE or --force."
+        )
+    if size.seconds * n_runs > WORTH_A_NOTE_SECONDS:
+        note(f"To search: {text}.")
+
+
+def _run(
+    study: Study,
+    size: int,
+    options: dict[str, Any],
+    reruns: Reruns,
+    checkpoint: Checkpoint | None,
+    seed: int,
+    findings: list[Findings],
+) -> None:
+    """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
+    question = study.dataset.features, study.target, size
+    resumable = {"checkpoint": checkpoint, "max_seconds": None}
+    try:
+        found = Findings(search_subsets(*question, **options, **resumable))
+    except SearchInterrupted as interrupted:
+        findings.append(Findings(interrupted.result))
+        raise
+    findings.append(found)
+    options = options | {"subjects": study.subjects, "rng": seed}
+    if reruns.permutations:
+        found.permutations = permutation_test(
+            *question,
+            n_permutations=reruns.permutations,
+            strata=study.strata,
+            **options,
+            **resumable,
+        )
+    if reruns.folds:
+        found.held_out = held_out_score(*question, n_folds=reruns.folds, **options)
+    if reruns.resamples:
+        found.stability = stability(*question, n_resamples=reruns.resamples, **options)
+
+
+def _print(findings: Sequence[Findings], as_json: bool) -> None:
+    if as_json:
+        print_json({"searches": [each.as_json() for each in findings]})
+    else:
+        click.echo("\n\n".join(each.as_text() for each in findings))
+    if constant := {name: None for each in findings for name in each.result.constant_features}:
+        note(f"Constant, so left out: {', '.join(constant)}.")
+
+
+def _note_what_the_tests_mean(study: Study, reruns: Reruns, n_searches: int) -> None:
+    if not reruns.permutations:
+        subjects = " with --subjects COL" if study.untestable else ""
+        note(
+            "Not tested against chance: the best of many subsets looks good even on noise. "
+            f"For a p-value, pass --permutations 999{subjects}."
+        )
+    elif n_searches > 1:
+        note(
+            f"Each p-value is for one metric and size. If you report only the best of these "
+            f"{n_searches}, multiply its p-value by {n_searches}."
+        )

@@ -1,0 +1,14 @@
+"""scikit-learn estimators. They need the extra: pip install "simmap[sklearn]"."""
+
+import lazy_loader
+
+from simmap.errors import import_extra
+
+# The public names are listed in __init__.pyi and load on first use.
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        import_extra("sklearn", "sklearn")
+    return _load(name)

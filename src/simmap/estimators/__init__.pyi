@@ -1,0 +1,2 @@
+from .kmeans import RandomSwapKMeans as RandomSwapKMeans
+from .selector import SubsetSelector as SubsetSelector

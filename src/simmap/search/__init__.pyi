@@ -1,0 +1,14 @@
+from .estimate import Estimate as Estimate
+from .estimate import estimate_search as estimate_search
+from .frequencies import StabilityResult as StabilityResult
+from .frequencies import stability as stability
+from .held_out import HeldOutResult as HeldOutResult
+from .held_out import held_out_score as held_out_score
+from .loading import load_result as load_result
+from .loading import load_results as load_results
+from .result import SearchResult as SearchResult
+from .significance import PermutationResult as PermutationResult
+from .significance import permutation_test as permutation_test
+from .storage import save_results as save_results
+from .subsets import SearchInterrupted as SearchInterrupted
+from .subsets import search_subsets as search_subsets
