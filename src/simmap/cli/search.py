@@ -204,7 +204,7 @@ def _run(
 ) -> None:
     """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
     question = study.dataset.features, study.target, size
-    resumable = {"checkpoint": checkpoint, "max_seconds": None}
+    resumable: dict[str, Any] = {"checkpoint": checkpoint, "max_seconds": None}
     try:
         found = Findings(search_subsets(*question, **options, **resumable))
     except SearchInterrupted as interrupted:

@@ -13,6 +13,7 @@ def command(table: TableOptions, labels: TargetOptions, searching: SearchOptions
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Any
@@ -285,9 +286,9 @@ def _combined(columns: "list[pd.Series]") -> "pd.Series | None":
     """One label for each combination of the columns' values."""
     if len(columns) < 2:
         return next(iter(columns), None)
-    first, *others = (column.astype(str) for column in columns)
+    texts = (column.astype(str) for column in columns)
     name = ", ".join(str(column.name) for column in columns)
-    return first.str.cat([other.to_numpy() for other in others], sep=", ").rename(name)
+    return reduce(lambda left, right: left + ", " + right, texts).rename(name)
 
 
 def _repeated_id(ids: "list[pd.Series]") -> str | None:

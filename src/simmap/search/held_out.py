@@ -176,7 +176,7 @@ def _scaled_as_trained(values: Floats, trained: Search, subset: Rows) -> Floats:
 def _weighted_sums(whole: SimilarityMap, held: Rows, seen: Rows, weights: Floats) -> Floats:
     """Each held-out row's map values to the seen rows, times `weights`."""
     step = max(1, CELLS_AT_A_TIME // len(seen))
-    sums = np.concatenate(
+    sums: Floats = np.concatenate(
         [whole.block(held[at : at + step], seen) @ weights for at in range(0, len(held), step)]
     )
     # Sums that are equal but for rounding must tie.

@@ -1,7 +1,7 @@
 """A search that is checked and ready to run, on these rows and labels or on others."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ Columns = str | int | Iterable[str | int]
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions:
-    """The options of `search_subsets` that decide its answer, as the user gave them."""
+    """The options of `search_subsets` that decide its answer, with "auto" left open."""
 
     metric: str = "cosine"
     loss: str = "auto"
@@ -33,7 +33,7 @@ class SearchOptions:
     balance: bool = True
     far: float | None = None
     top: int = 10
-    include: Columns = ()
+    include: tuple[int, ...] = ()
     method: str = "exact"
     beam_width: int = BEAM_WIDTH
 
@@ -54,9 +54,11 @@ class Search:
     options: SearchOptions
 
     @classmethod
-    def prepare(cls, X: TableLike, target: Target, size: int, **options: Any) -> Self:
-        features, given = Features.from_table(X), SearchOptions(**options)
-        given = replace(given, include=_positions(given.include, features.names))
+    def prepare(
+        cls, X: TableLike, target: Target, size: int, *, include: Columns = (), **options: Any
+    ) -> Self:
+        features = Features.from_table(X)
+        given = SearchOptions(include=_positions(include, features.names), **options)
         return cls._built(features, target, check_count("size", size), given)
 
     @classmethod
