@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 from bench.timing import race
-from simmap import similarity_map
+from simmap import explain_outliers, similarity_map
 from simmap.features import METRICS
 
 SHAPES = [(85, 38), (195, 22), (756, 753), (2000, 100), (3000, 1000), (5875, 16), (10_000, 16)]
@@ -82,3 +82,9 @@ def test_reduced(benchmark, metric, n_samples):
         rounds=2,
         peer_rounds=1,
     )
+
+
+@pytest.mark.parametrize("shape", [(756, 753), (5875, 16)], ids="{0[0]}x{0[1]}".format)
+def test_outliers(benchmark, shape):
+    m = similarity_map(table(*shape), order_by=np.arange(shape[0]) % 2)
+    race(benchmark, lambda: explain_outliers(m), {})
