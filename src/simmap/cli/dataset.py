@@ -1,4 +1,4 @@
-"""The table options of every command, and the loading of the table that they describe.
+"""What a command needs in order to take a table. pandas waits until one is loaded.
 
 @click.command()
 @table_options()
@@ -9,15 +9,16 @@ def command(table: TableOptions, classes: str | None, sort: tuple[str, ...]) -> 
     similarity_map(dataset.features, order_by=dataset.columns("sort"))
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import wraps
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import click
-
-from simmap.cli.options import INPUT_FILE, note
+from simmap.cli.loading.options import MetaOptions, TableOptions, meta_options, table_options
+from simmap.cli.options import Decorator, columns_option, note
+from simmap.cli.options import gathered as _gathered
+from simmap.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,32 +28,24 @@ if TYPE_CHECKING:
     from simmap.features import Features
     from simmap.targets import MatrixTarget
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+__all__ = [
+    "Dataset",
+    "Decorator",
+    "MetaOptions",
+    "TableOptions",
+    "_gathered",
+    "columns_option",
+    "join_meta",
+    "load_dataset",
+    "load_matrix",
+    "match_features",
+    "meta_options",
+    "table_options",
+]
 
-
-@dataclass(frozen=True)
-class MetaOptions:
-    """Where labels live outside the table, and how they are joined to it."""
-
-    meta: tuple[str, ...] = ()
-    meta_sheet: tuple[str, ...] = ()
-    join: str | None = None
-    by_position: bool = False
-    encoding: str = "utf-8"
-    decimal: str | None = None
-
-
-@dataclass(frozen=True)
-class TableOptions(MetaOptions):
-    """What the user said about the table."""
-
-    paths: tuple[Path, ...] = ()
-    sheet: str | None = None
-    header: int | None = None
-    features: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    id: str | None = None
-    missing: str = "error"
+# The keywords of `load_dataset` whose column is a target, and those whose column only groups rows.
+_TARGETS = ("classes", "graded")
+_GROUPINGS = ("subjects", "strata")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +65,8 @@ class Dataset:
     n_table_rows: int
     notes: tuple[str, ...]
     """Sentences on what was used and set aside. They have been printed already."""
+    ordered: bool = False
+    """Whether the file's format says that the rows are consecutive frames (HTK and Kaldi)."""
 
     def columns(self, keyword: str) -> "list[pd.Series]":
         """The columns named by this keyword of `load_dataset`; empty if the user named none."""
@@ -82,92 +77,6 @@ class Dataset:
         return next(iter(self.columns(keyword)), None)
 
 
-def columns_option(*names: str, help: str) -> Decorator:
-    """An option that lists columns. Hand its value, a tuple, to `load_dataset` as it is."""
-    return click.option(*names, multiple=True, metavar="COLS", help=help)
-
-
-_META_OPTIONS = (
-    click.option("--meta", multiple=True, metavar="FILE", help="A file or sheet with labels."),
-    click.option("--meta-sheet", multiple=True, metavar="SHEET", help="The sheet of --meta."),
-    click.option("--join", metavar="COL[=COL]", help="The id column that --meta is joined on."),
-    click.option("--by-position", is_flag=True, help="Join --meta row by row."),
-    click.option("--encoding", default="utf-8", show_default=True, help="Of text files."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-)
-_TABLE_OPTIONS = (
-    columns_option("--features", help="Use only these columns, such as 'MFCC*,PPE'."),
-    columns_option("--exclude", help="Do not use these columns as features."),
-    click.option("--id", metavar="COL", help="The column that names the rows."),
-    click.option(
-        "--missing",
-        type=click.Choice(["error", "drop-rows", "drop-columns", "median"]),
-        default="error",
-        show_default=True,
-        help="What to do about missing values.",
-    ),
-    click.option("--sheet", metavar="SHEET", help="The workbook's sheet, by name or number."),
-    click.option("--header", type=click.IntRange(min=0), metavar="ROW", help="The row of names."),
-)
-
-
-def _gathered(kind: type, keyword: str, decorators: Sequence[Decorator]) -> Decorator:
-    """Add the options to a command, which gets all their values as one argument."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def gather(*arguments: Any, **options: Any) -> Any:
-            values = {field.name: options.pop(field.name) for field in fields(kind)}
-            if isinstance(values.get("paths"), Path):
-                values["paths"] = (values["paths"],)
-            return command(*arguments, **{keyword: kind(**values)}, **options)
-
-        decorated: Callable[..., Any] = gather
-        for decorator in reversed(decorators):
-            decorated = decorator(decorated)
-        return decorated
-
-    return decorate
-
-
-def table_options(*, several: str | None = None) -> Decorator:
-    """Add TABLE and its options; the command gets them as `table: TableOptions`.
-
-    With `several`, a metavar such as "TABLE | AUDIO...", any number of files or folders may be
-    given. They are in `table.paths`; `load_dataset` stacks them as tables.
-    """
-    if several:
-        kind = click.Path(exists=True, path_type=Path)
-        argument = click.argument("paths", metavar=several, nargs=-1, required=True, type=kind)
-    else:
-        argument = click.argument("paths", metavar="TABLE", type=INPUT_FILE)
-    return _gathered(TableOptions, "table", (argument, *_TABLE_OPTIONS, *_META_OPTIONS))
-
-
-def meta_options() -> Decorator:
-    """Add only --meta and its options; the command gets them as `meta: MetaOptions`."""
-    return _gathered(MetaOptions, "meta", _META_OPTIONS)
-
-
-def join_meta(frame: "pd.DataFrame", meta: MetaOptions, *, key: str) -> "pd.DataFrame":
-    """`frame` with the --meta columns added on the right; unchanged without --meta.
-
-    `key` is the column of `frame` to join on, unless --join names another. File names in it
-    match with or without folder and extension. A row without a match is an error, so call this
-    on the keys alone before long work. The files read are `meta.meta`.
-    """
-    import pandas as pd
-
-    from simmap.io import read_table
-
-    for path in meta.meta:
-        labels = read_table(path)
-        ids = labels.pop(meta.join or labels.columns[0]).astype(str)
-        labels = labels.set_index(ids).loc[[Path(str(name)).stem for name in frame[key]]]
-        frame = pd.concat([frame, labels.set_index(frame.index)], axis=1)
-    return frame
-
-
 def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Dataset:
     """Read the table, choose its features, and print the notes.
 
@@ -176,38 +85,107 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     (`sort=("sex,updrs",)`), or None. These columns are never features and have no missing
     values. A feature that nearly copies the `classes` or `graded` column is flagged.
     """
-    import numpy as np
-
+    from simmap.cli.loading import copies, meta, missing, roles, stacking
+    from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
-    from simmap.io import read_table
+    from simmap.io.wording import counted, quoted
+    from simmap.labels import Labels
 
-    frame = read_table(table.paths[0])
+    sources = list(meta.meta_sources(table, table.paths[0]))
+    read = stacking.read_tables(table)
+    for source in sources:
+        read = meta.joined(read, source, table, key=None, partial=table.missing == "drop-rows")
 
-    def resolve(value: str | Sequence[str] | None) -> list[str]:
-        return [value] if isinstance(value, str) else [n for v in value or () for n in v.split(",")]
+    names = ColumnNames(read.frame, read.name)
+    chosen = {keyword: names.of_option(keyword, value) for keyword, value in named.items()}
+    label_names = list(dict.fromkeys(name for each in chosen.values() for name in each))
+    text = names.many(table.allow_text, "--allow-text")
+    text += [name for keyword in _GROUPINGS for name in chosen.get(keyword, ())]
+    for name in label_names:
+        roles.check_fault(read, name, text, f"Or pass --allow-text {quoted(name)}.")
+    own_id = names.of_option("id", table.id)
+    feature_names, set_aside = roles.choose_features(read, table, names, label_names, own_id)
+    targets = [name for keyword in _TARGETS for name in chosen.get(keyword, ())]
+    ids = own_id + [name for name in roles.id_columns(read) if name not in own_id + targets]
 
-    text = frame.select_dtypes(exclude="number")
-    if len(text.columns):
-        frame.index = text.iloc[:, 0].to_numpy()
-    labels = {key: tuple(frame[name] for name in resolve(value)) for key, value in named.items()}
-    unused = {*text, *resolve(table.exclude), *(s.name for each in labels.values() for s in each)}
-    features = Features.from_table(
-        frame[[name for name in resolve(table.features) or frame if name not in unused]]
+    complete = missing.completed(read, feature_names, label_names, table.missing, ids[:1])
+    kept = read.frame[list(dict.fromkeys(label_names + ids))].iloc[complete.rows]
+    kept.index = roles.row_labels(kept, ids[:1])
+    features = Features(complete.values, tuple(complete.names), kept.index)
+    size = f"{counted(features.n_samples, 'row')}, {counted(features.n_features, 'feature')}"
+    notes = [f"{read.name}: {size}.", *read.notes, *set_aside, *complete.notes]
+    with _blaming(read.name):
+        Features.from_table(features)
+        labels = {name: Labels.from_values(kept[name], name) for name in label_names}
+    for keyword in _TARGETS:
+        for name in chosen.get(keyword, ()):
+            notes += copies.copy_warnings(features, labels[name], graded=keyword == "graded")
+
+    for each in notes:
+        note(each)
+    return Dataset(
+        features,
+        {keyword: tuple(kept[name] for name in each) for keyword, each in chosen.items()},
+        tuple(kept[name] for name in ids),
+        tuple(dict.fromkeys([*table.paths, *(source.path for source in sources)])),
+        complete.rows,
+        len(read.frame),
+        tuple(notes),
+        read.ordered,
     )
-    notes = (f"{table.paths[0].name}: {features.n_samples} rows, {features.n_features} features.",)
-    note(notes[0])
-    ids = tuple(frame[name] for name in text.columns[:1])
-    return Dataset(features, labels, ids, table.paths, np.arange(len(frame)), len(frame), notes)
 
 
 def load_matrix(path: Path, dataset: Dataset, table: TableOptions) -> "MatrixTarget":
     """The --matrix file as a target for the dataset's rows, in their order."""
-    from simmap.io import read_table
+    from simmap.cli.loading.matrix import read_matrix
+    from simmap.io.source import Source
     from simmap.targets import from_matrix
 
-    return from_matrix(read_table(path).select_dtypes("number").to_numpy()).take(dataset.rows)
+    source = Source(path, encoding=table.encoding, decimal=table.decimal, flag_prefix="--")
+    values, pairing = read_matrix(source, dataset.n_table_rows, dataset.rows, dataset.ids)
+    with _blaming(path.name):
+        target = from_matrix(values)
+    note(pairing)
+    if values.diagonal().mean() > values.mean():
+        note(
+            f"Warning: {path.name} is high on its diagonal, as similarities are. "
+            "A target holds distances: 0 for samples that are alike."
+        )
+    return target
 
 
 def match_features(patterns: Sequence[str], dataset: Dataset, option: str) -> list[int]:
     """The positions of the features listed by a `columns_option`, such as `--include`."""
-    return [dataset.features.names.index(name) for each in patterns for name in each.split(",")]
+    from simmap.cli.loading.names import ColumnNames
+
+    names = ColumnNames(dataset.features.names, dataset.inputs[0].name, noun="feature")
+    return [names.positions[name] for name in names.many(patterns, option)]
+
+
+def join_meta(
+    frame: "pd.DataFrame", meta: MetaOptions, *, key: str, partial: bool = False
+) -> "pd.DataFrame":
+    """`frame` with the --meta columns added on the right; unchanged without --meta.
+
+    `key` is the column of `frame` to join on, unless --join names another. File names in it
+    match with or without folder and extension. A row without a partner is an error; if `partial`,
+    it gets empty cells and a warning, unless no row has one. The files read are `meta.meta`.
+    """
+    from simmap.cli.loading.meta import joined, meta_sources
+    from simmap.io.table import Table
+
+    table = Table(frame, "the table")
+    for source in meta_sources(meta, None):
+        table = joined(table, source, meta, key=key, partial=partial)
+    for each in table.notes:
+        note(each)
+    return table.frame
+
+
+@contextmanager
+def _blaming(file_name: str) -> Iterator[None]:
+    """Put the file's name before the library's complaint about its content."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file_name}: {error}") from None

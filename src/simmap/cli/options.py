@@ -4,12 +4,16 @@ Each `*_option` is a decorator; the comment above it names the argument that the
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from functools import wraps
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 DEFAULT_SEED = 0
 _QUIET = "simmap.quiet"
@@ -21,7 +25,7 @@ OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 class CommaList(click.ParamType):
     """`--metric cosine,magnitude` as a tuple of distinct values of the type `item`.
 
-    For lists of column names, use `dataset.columns_option`: a name may hold a comma.
+    For lists of column names, use `columns_option`: a name may hold a comma.
 
     >>> CommaList(click.INT).convert("2, 3,2", None, None)
     (2, 3)
@@ -85,6 +89,28 @@ scale_option = click.option(
     show_default=True,
     help="How each column is scaled; auto is centered for cosine, otherwise unit.",
 )
+
+
+def columns_option(*names: str, help: str) -> Decorator:
+    """An option that lists columns. Hand its value, a tuple, to `load_dataset` as it is."""
+    return click.option(*names, multiple=True, metavar="COLS", help=help)
+
+
+def gathered(kind: type, keyword: str, decorators: Sequence[Decorator]) -> Decorator:
+    """Add options to a command, which gets their values as one dataclass, `kind`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gather(*arguments: Any, **options: Any) -> Any:
+            values = {field.name: options.pop(field.name) for field in fields(kind)}
+            return command(*arguments, **{keyword: kind(**values)}, **options)
+
+        decorated: Callable[..., Any] = gather
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        return decorated
+
+    return decorate
 
 
 def _is_quiet() -> bool:

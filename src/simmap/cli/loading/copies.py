@@ -1,0 +1,65 @@
+"""Features that nearly copy the label, and would win any search for that reason alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmap.features import Features
+from simmap.io.wording import quoted
+from simmap.labels import Labels, average_ranks
+
+FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 2000, 10, 5
+RANK_CORRELATION = 0.9
+VARIANCE_EXPLAINED = 0.95
+# A value marks a class if this share of the class has it, and at most the second of other rows.
+INSIDE, OUTSIDE = 0.9, 0.25
+
+
+def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[str]:
+    if features.n_samples < FEWEST_ROWS or len(labels.levels) < 2:
+        return []
+    rows = np.random.default_rng(0).permutation(features.n_samples)[:MOST_ROWS]
+    sample, labels = features.take_rows(rows), labels.take(rows)
+    find = _copies_of_scores if graded else _copies_of_classes
+    return [
+        f"Warning: {quoted(features.names[column])} looks like a copy of the label "
+        f"{quoted(labels.name)}: {evidence}. If it is, pass --exclude "
+        f"{quoted(features.names[column])}."
+        for column, evidence in sorted(find(sample, labels).items())
+    ]
+
+
+def _standardised(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return Features(values, ()).scaled("standard").values
+
+
+def _copies_of_scores(features: Features, labels: Labels) -> dict[int, str]:
+    ranks = np.column_stack([average_ranks(each) for each in (labels.codes, *features.values.T)])
+    ranks = _standardised(ranks)
+    correlations = ranks[:, 0] @ ranks[:, 1:] / len(ranks)
+    return {
+        column: f"their rank correlation is {correlation:.2f}"
+        for column, correlation in enumerate(correlations)
+        if abs(correlation) >= RANK_CORRELATION
+    }
+
+
+def _copies_of_classes(features: Features, labels: Labels) -> dict[int, str]:
+    if len(labels.levels) > min(MOST_CLASSES, len(labels) // 3):
+        return {}
+    values, standard = features.values, _standardised(features.values)
+    found, explained = {}, np.zeros(features.n_features)
+    for code, level in enumerate(labels.levels):
+        members = labels.codes == code
+        explained += members.mean() * standard[members].mean(axis=0) ** 2
+        if members.sum() >= SMALLEST_CLASS:
+            usual = np.median(values[members], axis=0)
+            inside = (values[members] == usual).mean(axis=0)
+            outside = (values[~members] == usual).mean(axis=0)
+            for column in np.flatnonzero((inside >= INSIDE) & (outside <= OUTSIDE)).tolist():
+                found[column] = (
+                    f"it is {usual[column]:g} in {inside[column]:.0%} of class {quoted(level)} "
+                    f"and in {outside[column]:.0%} of the other rows"
+                )
+    for column in np.flatnonzero(explained >= VARIANCE_EXPLAINED).tolist():
+        found.setdefault(column, f"the classes explain {explained[column]:.0%} of its variance")
+    return found

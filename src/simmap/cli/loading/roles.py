@@ -1,0 +1,126 @@
+"""Which columns are features, which identify rows, and why the others are set aside."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from simmap.cli.loading.names import ColumnNames, loose
+from simmap.cli.loading.options import TableOptions
+from simmap.errors import InputError
+from simmap.io.columns import holds_numbers, is_id_name, is_whole
+from simmap.io.table import Table
+from simmap.io.wording import listed, quoted
+
+# Shorter runs of whole numbers may well be measurements.
+FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 20, 8
+
+
+def counts_rows(column: pd.Series) -> bool:
+    """Whether whole numbers count the rows, perhaps since sorted or filtered."""
+    values = column.dropna().to_numpy(np.float64)
+    if len(values) < FEWEST_IN_ORDER or np.ptp(values) >= 2 * len(values):
+        return False
+    if (np.diff(values) > 0).all():
+        return np.ptp(values) == len(values) - 1 or len(values) >= FEWEST_WITH_GAPS
+    return len(values) >= FEWEST_SHUFFLED and len(np.unique(values)) == len(values)
+
+
+def counts_subjects(column: pd.Series) -> bool:
+    """Whether whole numbers go 1, 1, 1, 2, 2, 2, ..., as subjects with several rows do."""
+    values = column.to_numpy(np.float64)
+    steps = np.diff(values)
+    return values[0] in (0, 1) and np.isin(steps, (0, 1)).all() and steps.sum() >= FEWEST_SUBJECTS
+
+
+def _numeric_id_kind(table: Table, name: str) -> str | None:
+    column = table.frame[name]
+    if not holds_numbers(column) or not is_whole(column):
+        return None
+    if name != table.row_names and is_id_name(name):
+        return "id"
+    if name == table.row_names or counts_rows(column):
+        return "row number"
+    return "id" if name == table.frame.columns[0] and counts_subjects(column) else None
+
+
+def id_columns(table: Table) -> list[str]:
+    """The columns that identify samples or subjects, the best one for labelling rows first."""
+    frame = table.frame
+    found = []
+    for at, (name, column) in enumerate(frame.items()):
+        if holds_numbers(column):
+            is_id = _numeric_id_kind(table, name) == "id"
+        else:
+            # A first column of text with many values names the rows, whatever it is called.
+            is_first = at == (table.row_names is not None) and name not in table.faults
+            is_id = name == table.row_names or is_id_name(name)
+            is_id = is_id or (is_first and column.nunique() >= min(len(frame), FEWEST_SUBJECTS))
+        if is_id and column.nunique() > 1:
+            found.append(name)
+    return sorted(found, key=lambda name: holds_numbers(frame[name]))
+
+
+def row_labels(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
+    """The first of the id columns if it has no gaps, and otherwise the file's row numbers."""
+    if ids and not frame[ids[0]].hasnans:
+        return pd.Index(frame[ids[0]].to_numpy(), name=None)
+    return frame.index
+
+
+def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str = "") -> None:
+    if name in table.faults and name not in allowed:
+        raise InputError(f"{table.name}: {table.faults[name]} {way_out}".strip())
+
+
+def choose_features(
+    table: Table,
+    options: TableOptions,
+    names: ColumnNames,
+    labels: Collection[str],
+    ids: Collection[str],
+) -> tuple[list[str], list[str]]:
+    """The feature columns in the table's order, and a note on those that were set aside."""
+    wanted = set(names.many(options.features, "--features") or table.frame.columns)
+    demanded = names.spelled_out(options.features)
+    excluded = set(names.many(options.exclude, "--exclude"))
+    text = names.many(options.allow_text, "--allow-text")
+    features, aside = [], defaultdict(list)
+    for name in table.frame.columns:
+        reason: str | None
+        if name in labels:
+            reason = "label"
+        elif name in ids:
+            reason = "id"
+        elif name in excluded:
+            reason = "excluded"
+        elif name not in wanted:
+            continue
+        elif name in table.label_columns and name not in demanded:
+            reason = "label"
+        else:
+            check_fault(table, name, text, f"Or leave it out with --exclude {quoted(name)}.")
+            reason = None if name in demanded else _reason_to_set_aside(table, name)
+            if reason is None and not holds_numbers(table.frame[name]):
+                raise InputError(f"{table.name}: {quoted(name)} in --features is not numbers.")
+        (aside[reason] if reason else features).append(name)
+
+    reasons = "; ".join(f"{listed(map(quoted, each), 20)} ({why})" for why, each in aside.items())
+    if not features:
+        raise InputError(
+            f"{table.name}: no column is left to be a feature. Set aside: {reasons}. "
+            + " ".join(table.notes)
+        )
+    return features, [f"Set aside: {reasons}."] if aside else []
+
+
+def _reason_to_set_aside(table: Table, name: str) -> str | None:
+    column = table.frame[name]
+    if 2 * column.count() < len(column):
+        return "mostly empty"
+    if not holds_numbers(column):
+        return {"b": "true or false", "M": "dates"}.get(column.dtype.kind, "text")
+    if loose(name) == "frametime":
+        return "openSMILE's time stamp"
+    return _numeric_id_kind(table, name)

@@ -1,0 +1,158 @@
+"""Giving a column its type, and finding the words that spoil a column of numbers."""
+
+import re
+from collections import Counter
+from datetime import date
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simmap.io import cells
+from simmap.io.source import Source
+from simmap.io.wording import numbered, quoted
+
+_UNIT = "subject|subj|speaker|spk|patient|participant|person|case|sample|record|utterance|utt|row"
+_TAG = "id|index|idx|number|num|no|nr|code|name|names"
+_ID_NAME = re.compile(
+    rf"(?:{_UNIT}|file) ?(?:{_TAG})?|{_TAG}|(?:.* )?id|id (?:{_UNIT})"
+    r"|frame ?index|unnamed \d+|level 0"
+)
+# Only cells that match can be changed by `clean_text`, and most columns have none.
+_NEEDS_CLEANING = r"^[ ']| $|[^ -~]"
+_SAMPLE_SIZE = 200
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it identifies samples or subjects.
+
+    >>> [is_id_name(name) for name in ("subject#", "PatientID", "centroid", "severity_index")]
+    [True, True, False, False]
+    """
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return name == "#" or _ID_NAME.fullmatch(" ".join(words).casefold()) is not None
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def is_whole(column: pd.Series) -> bool:
+    """Whether a column of numbers has only whole ones, apart from missing values."""
+    values = column.to_numpy()
+    return column.dtype.kind != "f" or not any(
+        (part % 1 > 0).any() for part in (values[:_SAMPLE_SIZE], values)
+    )
+
+
+def is_zero_padded(texts: list[str]) -> bool:
+    """Whether these are codes such as "007", which are names and not amounts."""
+    return all(map(str.isdigit, texts)) and any(text[0] == "0" and len(text) > 1 for text in texts)
+
+
+def cleaned(column: pd.Series) -> pd.Series:
+    """A column of text or of mixed cells, with its text cleaned and its missing values as NaN."""
+    if isinstance(column.dtype, pd.StringDtype):
+        dirty = column.str.contains(_NEEDS_CLEANING, na=False)
+        if not dirty.any():
+            return column
+        column = column.mask(dirty, column[dirty].map(_cleaned_cell))
+    else:
+        column = pd.Series(map(_cleaned_cell, column), index=column.index, dtype=object)
+    return _without_single_quotes(column)
+
+
+def _cleaned_cell(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell if pd.api.types.is_scalar(cell) else str(cell)
+    text = cells.clean_text(cell)
+    return np.nan if text in cells.MISSING else text
+
+
+def _without_single_quotes(column: pd.Series) -> pd.Series:
+    """openSMILE writes every name in single quotes."""
+    filled = column.dropna()
+    if len(filled) and all(isinstance(cell, str) and re.match("'.+'$", cell) for cell in filled):
+        return column.str[1:-1]
+    return column
+
+
+def typed(column: pd.Series, name: str, mark: str, source: Source) -> tuple[pd.Series, str | None]:
+    """A cleaned column as numbers, truth values, dates or text; and its fault, if it has one."""
+    sample = column.iloc[:: max(1, len(column) // _SAMPLE_SIZE)].dropna().tolist()
+    sample = sample or column.dropna().tolist()
+    if sample and all(isinstance(cell, date) for cell in column):
+        return pd.to_datetime(column), None
+    if sample and all(str(cell).lower() in ("true", "false") for cell in column):
+        return column.astype(str).str.lower() == "true", None
+    if _is_zero_padded_column(sample) or not _may_be_numbers(sample):
+        return _as_text(column), None
+
+    codes, levels = pd.factorize(column)
+    distinct = levels.tolist()
+    parsed = [_value(cell, mark, source) for cell in distinct]
+    if None not in parsed:
+        # The code of a missing value is -1, which takes the NaN at the end.
+        numbers = pd.Series(np.array([*parsed, np.nan])[codes], index=column.index)
+        if is_id_name(name) and numbers.abs().max() >= 2**53:
+            return _as_text(column), None
+        return narrowed(numbers), None
+
+    alike = np.array([*map(_resembles_number, distinct), False])[codes].sum()
+    stray = np.array([*(value is None for value in parsed), False])[codes]
+    if is_id_name(name) or 2 * alike < len(column):
+        return _as_text(column), None
+    return _as_text(column), _describe_fault(column[stray], name, mark, source)
+
+
+def narrowed(numbers: pd.Series) -> pd.Series:
+    """Floats as integers, if all are: an empty row or a workbook should not turn 1 into 1.0."""
+    fits = is_whole(numbers) and (numbers.abs() < 2**53).all()
+    return numbers.astype(np.int64) if fits else numbers
+
+
+def _is_zero_padded_column(sample: list[Any]) -> bool:
+    return all(isinstance(cell, str) for cell in sample) and is_zero_padded(sample)
+
+
+def _may_be_numbers(sample: list[Any]) -> bool:
+    """A generous first look, which spares a long column of names a cell-by-cell one."""
+    kinds = Counter(
+        "number" if _resembles_number(cell) else "word" if cells.is_word(str(cell)) else "none"
+        for cell in sample
+    )
+    return kinds["word"] <= 3 * kinds["number"] and (kinds["number"] > 0 or not sample)
+
+
+def _is_real(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def _resembles_number(cell: Any) -> bool:
+    return cells.resembles_number(cell) if isinstance(cell, str) else _is_real(cell)
+
+
+def _value(cell: Any, mark: str, source: Source) -> float | None:
+    if isinstance(cell, str):
+        return cells.parse_number(cell, mark, allow_groups=source.decimal is not None)
+    return float(cell) if _is_real(cell) else None
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype("str").where(column.notna()) if column.dtype == object else column
+
+
+def _describe_fault(stray: pd.Series, name: str, mark: str, source: Source) -> str:
+    first = str(stray.iloc[0])
+    problem = (
+        f"column {quoted(name)} holds numbers, but has {quoted(first)} in row {stray.index[0]}"
+    )
+    if len(stray) > 1:
+        problem += f", and other text in {numbered('row', stray.index[1:], most=3)}"
+    if cells.is_grouped(first, mark):
+        return f"{problem}. If that marks thousands, pass {source.option('decimal', mark)}."
+    if cells.is_number(first):
+        return f"{problem}. The table's decimal mark is {mark!r}; use one mark throughout."
+    return f"{problem}. Make {'it a plain number' if len(stray) == 1 else 'them plain numbers'}."

@@ -1,0 +1,192 @@
+"""Where the names and the data are among the first rows of a text file or sheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from simmap.errors import InputError
+from simmap.io.cells import is_number, is_word
+from simmap.io.source import Source
+from simmap.io.wording import numbered, quoted
+
+Row = list[str]
+HEAD_ROWS = 200
+"""The names must be within this many rows of the top, unless the user says where they are."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Row | None
+    start: int
+    """The position of the first row of data."""
+    numeric: list[int]
+    """The columns that hold mostly numbers."""
+    notes: tuple[str, ...]
+
+
+def typical_rows(rows: Sequence[Row]) -> list[Row]:
+    """Some filled rows from the lower half, which titles and names are unlikely to reach."""
+    filled = [row for row in rows if any(row)]
+    lower = filled[len(filled) // 2 :]
+    # A few hundred cells say enough, however wide the table is.
+    return lower[-max(5, 400 // max(map(len, lower), default=1)) :]
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def find_layout(rows: Sequence[Row], source: Source) -> Layout:
+    """Tell titles, names, units and data apart. A row that could be names or data is an error."""
+    if not any(map(any, rows)):
+        raise source.error("the file is empty.")
+    head = _Head(rows, source)
+    if source.header_row is None:
+        header, start = head.guess()
+    elif source.header_row == 0:
+        header, start = None, 0
+    elif source.header_row > len(rows) or not any(rows[source.header_row - 1]):
+        raise source.error(f"row {source.header_row} is empty, so it cannot hold the names.")
+    else:
+        header = source.header_row - 1
+        start = head.below_units(header)
+    skipped = [at for at in range(start) if at != header and any(rows[at])]
+    notes = []
+    if skipped:
+        first = quoted(next(filter(None, rows[skipped[0]])))
+        notes.append(f"Skipped {numbered('row', [at + 1 for at in skipped])} ({first}): not data.")
+    return Layout(None if header is None else rows[header], start, head.numeric, tuple(notes))
+
+
+class _Head:
+    def __init__(self, rows: Sequence[Row], source: Source) -> None:
+        self.rows, self.source = rows, source
+        self.typical = typical_rows(rows)
+        balance: Counter[int] = Counter()
+        for row in self.typical:
+            for column, cell in enumerate(row):
+                if is_number(cell):
+                    balance[column] += 1
+                elif is_word(cell):
+                    balance[column] -= 1
+        self.numeric = sorted(column for column, lead in balance.items() if lead >= 0)
+        self.textual = sorted(column for column, lead in balance.items() if lead < 0)
+
+    def cells(self, at: int, columns: list[int]) -> Row:
+        return [self.rows[at][column] for column in columns if column < len(self.rows[at])]
+
+    def numbers(self, at: int) -> Row:
+        return list(filter(is_number, self.cells(at, self.numeric)))
+
+    def words(self, at: int) -> Row:
+        """The row's words that stand where the data has numbers."""
+        return list(filter(is_word, self.cells(at, self.numeric)))
+
+    def n_distinct(self, at: int) -> int:
+        return len(set(self.rows[at]) - {""})
+
+    def guess(self) -> tuple[int | None, int]:
+        """The positions of the names, if there are any, and of the first data."""
+        filled = [at for at, row in enumerate(self.rows) if any(row)]
+        first = next((at for at in filled if self.is_full_of_numbers(at)), None)
+        if first is None:
+            width = usual_width([list(filter(None, row)) for row in self.typical])
+            header = next(at for at in filled if sum(map(bool, self.rows[at])) >= min(width, 2))
+            return header, header + 1
+        above = [at for at in filled if at < first]
+        if candidates := [at for at in above if self.may_be_names(at)]:
+            return self.choose_names(candidates)
+        if self.has_numbers_for_names(first):
+            return first, first + 1
+        # Rows just above may be samples that lack most of their values.
+        while above and any(self.cells(above[-1], self.numeric)) and not self.words(above[-1]):
+            first = above.pop()
+        if above and self.numbers(above[-1]) and len(self.rows[above[-1]]) >= len(self.rows[first]):
+            raise self.names_or_data(above[-1])
+        return None, first
+
+    def is_full_of_numbers(self, at: int) -> bool:
+        return 2 * len(self.numbers(at)) > len(self.numeric)
+
+    def may_be_names(self, at: int) -> bool:
+        words, numbers = self.words(at), self.numbers(at)
+        # R leaves out the name of the first column, which moves the others left.
+        if len(self.rows[at]) == usual_width(self.typical) - 1 and self.textual[:1] == [0]:
+            words = list(filter(is_word, ["", *self.rows[at]][: self.numeric[-1] + 1]))
+        return 2 * len(words) >= len(self.numeric) and all(map(str.isdigit, numbers))
+
+    def choose_names(self, candidates: list[int]) -> tuple[int, int]:
+        """Of several rows of words, the names are the most varied: groups and units repeat."""
+        most = max(map(self.n_distinct, candidates))
+        best = [at for at in candidates if self.n_distinct(at) == most]
+        header = best[0]
+        below = [at for at in candidates if at > header and not self.is_sample(at)]
+        if doubtful := [at for at in below if not self.is_units(at)]:
+            raise self.source.error(
+                f"rows {header + 1} and {doubtful[0] + 1} both hold words where the rows below "
+                f"hold numbers. Say which has the column names, as in "
+                f"{self.source.option('header_row', header + 1)}; the other is then skipped."
+            )
+        return header, self.below_units(header)
+
+    def is_sample(self, at: int) -> bool:
+        """Whether a row of words has a number or a label of the data, and so is a spoilt sample."""
+        return bool(self.numbers(at)) or any(
+            is_word(cell) and row[column : column + 1] == [cell]
+            for column, cell in enumerate(self.rows[at])
+            for row in self.typical
+            if column in self.textual
+        )
+
+    def is_units(self, at: int) -> bool:
+        def is_bare_word(cell: str) -> bool:
+            return is_word(cell) and cell[0] not in "(["
+
+        labels = self.cells(at, self.textual or self.numeric)
+        return not any(map(is_bare_word, labels))
+
+    def below_units(self, header: int) -> int:
+        """The position of the first data, past any rows of units under the names."""
+        start = header + 1
+        while start < len(self.rows) and self.words(start) and not self.is_sample(start):
+            start += 1
+        return start
+
+    def has_numbers_for_names(self, at: int) -> bool:
+        """pandas names columns 0, 1, 2, and a spectrum's columns are named by frequency."""
+        numbers = self.numbers(at)
+        values = [float(cell.replace(",", ".").replace("−", "-")) for cell in numbers]
+        others = [row for row in self.typical if row is not self.rows[at]]
+        below = [cell for row in others for cell in row if is_number(cell)]
+        stands_out = all(map(str.isdigit, numbers)) and 2 * sum(
+            cell.lstrip("-").isdigit() for cell in below
+        ) < len(below)
+        steps = {round(high - low, 9) for low, high in pairwise(values)}
+        counts_up = steps == {1} and values[0] in (0, 1)
+        marked = self.has_corner(at) or bool(self.words(at))
+        if counts_up and (marked or (stands_out and len(values) > 2)):
+            return True
+        rises = bool(steps) and min(steps) > 0
+        is_axis = rises and (
+            (stands_out and (counts_up or len(values) > 2))
+            or (len(steps) == 1 and len(values) > 4)
+            or (counts_up and values[0] == 0 and len(values) > 2)
+        )
+        if is_axis or self.words(at):
+            raise self.names_or_data(at)
+        return False
+
+    def has_corner(self, at: int) -> bool:
+        """Whether the row starts with the empty cell that stands above row names."""
+        return not self.rows[at][0] and all(row[0] for row in self.typical)
+
+    def names_or_data(self, at: int) -> InputError:
+        option = self.source.option
+        example = (self.words(at) + self.numbers(at))[:3]
+        return self.source.error(
+            f"row {at + 1} ({', '.join(map(quoted, example))}, ...) could be column names or data. "
+            f"Pass {option('header_row', at + 1)} if it is names, or {option('header_row', 0)} "
+            "if the table has none."
+        )

@@ -1,0 +1,250 @@
+"""Delimited text: CSV, TSV and whitespace tables. The first rows set the form; pandas reads."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from simmap.io.cells import MISSING, decimal_mark, is_number, is_word
+from simmap.io.columns import is_zero_padded
+from simmap.io.layout import HEAD_ROWS, Layout, Row, find_layout, typical_rows, usual_width
+from simmap.io.source import Source
+from simmap.io.table import Table, tidy
+from simmap.io.wording import counted, quoted
+
+SPACES = " "
+DELIMITERS = ("\t", ";", "|", ",")
+# Past this many characters, a few more rows of a wide table are enough to see its form.
+HEAD_SIZE = 2**16
+FEWEST_HEAD_ROWS = 40
+
+
+def read_text(source: Source) -> Table:
+    lines = _first_lines(source)
+    delimiter = _find_delimiter(lines, source)
+    rows = list(split_rows(lines, delimiter, source))
+    layout = find_layout(rows, source)
+    data = rows[layout.start :]
+    if not any(map(any, data)):
+        raise source.error("there are no rows of data.")
+    names, notes = _aligned_names(layout, data, delimiter, lines, source)
+    width = usual_width(typical_rows(data)) if names is None else len(names)
+    cells = [cell for row in data[: max(5, 2000 // width)] for cell in row]
+    mark = decimal_mark(cells, source, doubt_points=delimiter == ";")
+
+    options = {
+        "sep": r"\s+" if delimiter == SPACES else delimiter,
+        "decimal": "." if delimiter == "," else mark,
+        "dtype": dict.fromkeys(_text_columns(data, layout), str),
+    }
+    body = read_rows(source, delimiter, layout.start, width, max(map(len, data)), options)
+    return tidy(body, names, source, mark=mark, notes=(*layout.notes, *notes))
+
+
+def _first_lines(source: Source) -> list[str]:
+    lines: list[str] = []
+    size, above = 0, source.header_row or 0
+    with source.text() as text:
+        for line in islice(text, above + HEAD_ROWS):
+            lines.append(line)
+            size += len(line)
+            if size > HEAD_SIZE and len(lines) > above + FEWEST_HEAD_ROWS:
+                break
+    if 10 * sum(line.count("\0") for line in lines) > size:
+        raise source.not_text()
+    return lines
+
+
+def split_rows(lines: Iterable[str], delimiter: str, source: Source, **form: Any) -> Iterator[Row]:
+    """The stripped cells of each row."""
+    if delimiter == SPACES:
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **form)
+    try:
+        for row in reader:
+            yield list(map(str.strip, row))
+    except csv.Error:
+        raise source.error(
+            f"line {reader.line_num} is in a cell too long for a table. Is a quote left open?"
+        ) from None
+
+
+class _Fit(NamedTuple):
+    """How well a delimiter splits some rows."""
+
+    n_numbers: int
+    n_even_rows: int
+    n_words: int
+
+
+def _find_delimiter(lines: list[str], source: Source) -> str:
+    """The delimiter that sets the most numbers free."""
+    filled = [line for line in lines if line.strip()]
+    # The ends of a wide row can be left out: any delimiter shows in its first part.
+    tried = [line[:400] for line in filled[-10:]] if len(filled) > 20 else filled
+    has_quotes = any('"' in line for line in lines)
+    fits = {}
+    for delimiter in (*DELIMITERS, SPACES):
+        if delimiter == source.decimal and not has_quotes:
+            continue
+        rows = [next(split_rows([line], delimiter, source)) for line in tried]
+        lower = rows[len(rows) // 2 :]
+        if 2 * sum(len(row) > 1 for row in lower) > len(lower):
+            cells = [cell for row in lower for cell in row]
+            n_even = max(Counter(map(len, rows)).values()) if tried is filled else 0
+            fits[delimiter] = _Fit(sum(map(is_number, cells)), n_even, sum(map(is_word, cells)))
+    spaces = fits.pop(SPACES, None)
+    if not fits:
+        return SPACES if spaces else "\t"
+    best = max(fits, key=lambda delimiter: fits[delimiter][:2])
+    # Spaces also occur inside names, so they must be the better choice on every count.
+    if (
+        spaces
+        and spaces.n_numbers >= max(fits[best].n_numbers, 1)
+        and spaces.n_even_rows >= fits[best].n_even_rows
+        and spaces.n_words < fits[best].n_words
+    ):
+        return SPACES
+    return best
+
+
+def _aligned_names(
+    layout: Layout, data: list[Row], delimiter: str, lines: list[str], source: Source
+) -> tuple[Row | None, list[str]]:
+    """The names, each above its own column, and a note if that took a shift."""
+    if layout.names is None:
+        return None, []
+    names, typical = list(layout.names), typical_rows(data)
+    width = usual_width(typical)
+    # numpy.savetxt writes its header as a comment.
+    if delimiter == SPACES and names[0] == "#" and len(names) == width + 1:
+        del names[0]
+    names[0] = re.sub(r"^# (?=\S)", "", names[0])
+    if len(names) == width - 1 and any(row[-1] for row in typical):
+        first = [row[0] for row in data if any(row)]
+        is_quoted = lines[-1].lstrip().startswith('"')
+        counts_rows = first == [str(number + 1) for number in range(len(first))]
+        # In a CSV file, a decimal comma or a comma in a name would give the same extra cell.
+        if is_quoted or (len(set(first)) == len(first) and (delimiter != "," or counts_rows)):
+            return ["", *names], ["The first column has no name, and is taken as R's row names."]
+    if delimiter == SPACES and len(names) != width:
+        raise source.error(
+            f"there are {counted(len(names), 'name')} above {counted(width, 'column')}. Put quotes "
+            "around names that hold spaces, or separate the columns with tabs or commas."
+        )
+    return names, []
+
+
+def _text_columns(data: list[Row], layout: Layout) -> list[int]:
+    """The columns that pandas must leave as they are spelled."""
+    padded = [
+        column
+        for column in layout.numeric
+        if any(row[column : column + 1] and row[column].isdigit() for row in data[:3])
+        and is_zero_padded([row[column] for row in data if column < len(row) and row[column]])
+    ]
+    return sorted(set(range(max(map(len, data)))) - set(layout.numeric)) + padded
+
+
+def read_rows(
+    source: Source,
+    delimiter: str,
+    start: int,
+    width: int,
+    widest: int,
+    options: dict[str, Any],
+    **form: Any,
+) -> pd.DataFrame:
+    """The rows from position `start` on, under their row numbers, each checked for its length.
+
+    `options` go to pandas alone; `form` holds what the csv module needs to know too.
+    """
+    try:
+        body = _parse(source, delimiter, start, max(width, widest), options | form)
+    except (pd.errors.ParserError, pd.errors.ParserWarning):
+        widest = _check_lengths(source, delimiter, start, 0, width, form)
+        with source.damage("a table (is a quote left open?)", pd.errors.ParserWarning):
+            body = _parse(source, delimiter, start, max(width, widest), options | form)
+    body.index = pd.RangeIndex(start + 1, start + 1 + len(body))
+
+    # pandas pads a short row, which would put the cells after a lost one under the wrong names.
+    # That shows as a gap in the last well-filled column; without one, no row needs a look.
+    needed = width
+    while needed > 1 and delimiter != SPACES and 2 * body[needed - 1].count() < len(body):
+        needed -= 1
+    gaps = body[needed - 1].isna()
+    has_gaps = gaps.any() and body[gaps].notna().any(axis=None)
+    if has_gaps or any(body[extra].count() for extra in body.columns[width:]):
+        _check_lengths(source, delimiter, start, needed, width, form)
+    _check_quotes(body, delimiter, source)
+    return body
+
+
+def _parse(
+    source: Source, delimiter: str, start: int, width: int, options: dict[str, Any]
+) -> pd.DataFrame:
+    options = options | {
+        "header": None,
+        "names": range(width),
+        "index_col": False,
+        "skip_blank_lines": False,
+        "skipinitialspace": True,
+        "keep_default_na": False,
+        "na_values": MISSING,
+    }
+    with source.text() as text, warnings.catch_warnings():
+        # Columns of mixed cells are typed later. The other warning is of cells being dropped.
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        for _ in islice(split_rows(text, delimiter, source), start):
+            pass
+        is_plain = source.content is None and source.is_utf8 and "\r" not in _line_ends(text)
+        if is_plain and start <= 1:
+            # Only given a path does pandas read on several threads.
+            return pd.read_csv(source.path.absolute(), skiprows=start, compression=None, **options)
+        return pd.read_csv(text, **options)
+
+
+def _line_ends(text: Any) -> tuple[str, ...]:
+    return text.newlines if isinstance(text.newlines, tuple) else (text.newlines,)
+
+
+def _check_lengths(
+    source: Source, delimiter: str, start: int, needed: int, width: int, form: dict[str, Any]
+) -> int:
+    """Refuse a row of under `needed` cells or over `width` filled ones. Gives the longest."""
+    widest = 0
+    with source.text() as text:
+        for number, row in enumerate(split_rows(text, delimiter, source, **form), 1):
+            if number <= start:
+                continue
+            widest = max(widest, len(row))
+            if any(row[width:]) or (len(row) < needed and any(row)):
+                cause = (
+                    "A cell or a separator is missing, or the row is not data."
+                    if len(row) < width
+                    else "Name every column, and put quotes around cells that hold the separator."
+                )
+                raise source.error(
+                    f"row {number} ({quoted(row[0], 30)}, ...) has {counted(len(row), 'cell')}, "
+                    f"but the table has {counted(width, 'column')}. {cause}"
+                )
+    return widest
+
+
+def _check_quotes(body: pd.DataFrame, delimiter: str, source: Source) -> None:
+    """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+    for position, dtype in body.dtypes.items():
+        if dtype.kind == "O":
+            column = body[position].astype("str")
+            for number, cell in column[column.str.contains("\n", regex=False, na=False)].items():
+                if cell.count(delimiter) >= max(body.shape[1] - 1, 2):
+                    raise source.error(
+                        f"a quote in row {number} is not closed until a later row, which makes "
+                        "one cell of the rows between. Remove it."
+                    )
