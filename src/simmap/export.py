@@ -21,7 +21,7 @@ def csv_text(frame: pd.DataFrame) -> str:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O":
-            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded))
+            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_guarded).to_numpy())
     names = [_guarded(str(name)) for name in frame.columns]
     return safe.to_csv(index=False, header=names, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
 

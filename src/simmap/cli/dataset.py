@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING
 
 from simmap.cli.loading.options import MetaOptions, TableOptions, meta_options, table_options
 from simmap.cli.options import Decorator, columns_option, note
-from simmap.cli.options import gathered as _gathered
 from simmap.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ __all__ = [
     "Decorator",
     "MetaOptions",
     "TableOptions",
-    "_gathered",
     "columns_option",
     "join_meta",
     "load_dataset",
@@ -96,7 +94,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     for source in sources:
         read = meta.joined(read, source, table, key=None, partial=table.missing == "drop-rows")
 
-    names = ColumnNames(read.frame, read.name)
+    names = ColumnNames(read.names, read.name)
     chosen = {keyword: names.of_option(keyword, value) for keyword, value in named.items()}
     label_names = list(dict.fromkeys(name for each in chosen.values() for name in each))
     text = names.many(table.allow_text, "--allow-text")

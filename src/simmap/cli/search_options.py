@@ -25,13 +25,12 @@ from simmap.cli.dataset import (
     Dataset,
     Decorator,
     TableOptions,
-    _gathered,
     columns_option,
     load_dataset,
     load_matrix,
     match_features,
 )
-from simmap.cli.options import INPUT_FILE, CommaList, note, scale_option
+from simmap.cli.options import INPUT_FILE, CommaList, gathered, note, scale_option
 from simmap.errors import InputError
 from simmap.features import METRICS
 from simmap.search.plan import BEAM_WIDTH, MAX_BEAM_WIDTH, METHODS
@@ -146,7 +145,7 @@ def target_options() -> Decorator:
         ),
         columns_option("--strata", help="Shuffle labels only within these groups, such as sex."),
     )
-    return _gathered(TargetOptions, "labels", options)
+    return gathered(TargetOptions, "labels", options)
 
 
 def search_options(*, default_size: int | None = None) -> Decorator:
@@ -213,7 +212,7 @@ def search_options(*, default_size: int | None = None) -> Decorator:
             help="Subsets that the beam keeps.",
         ),
     )
-    return _gathered(SearchOptions, "searching", options)
+    return gathered(SearchOptions, "searching", options)
 
 
 def load_study(table: TableOptions, labels: TargetOptions, **named: Any) -> Study:

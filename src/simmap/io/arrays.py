@@ -61,7 +61,7 @@ def read_mat(source: Source) -> Table:
         raise source.error("MATLAB's -v7.3 files are not read. Save it with save(..., '-v7').")
     with source.open() as file, source.damage("a MATLAB file", MatReadError, TypeError, IndexError):
         stored = loadmat(file)
-    variables = {}
+    variables: dict[str, Any] = {}
     for name, value in stored.items():
         if name.startswith("__") or type(value) is not np.ndarray:
             continue
@@ -100,7 +100,7 @@ def _table_of_variables(variables: Mapping[str, Any], source: Source) -> Table:
     if beside.empty:
         return table
     labels = _table_of_frame(beside, source).frame
-    return replace(table, frame=table.frame.join(labels), label_columns=tuple(labels))
+    return replace(table, frame=table.frame.join(labels), label_columns=tuple(labels.columns))
 
 
 def _columns_of(vectors: Mapping[str, NDArray[Any]], n_rows: int) -> pd.DataFrame:

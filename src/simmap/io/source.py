@@ -97,10 +97,17 @@ class Source:
     @contextmanager
     def damage(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
         """Turn a library's complaint about a broken file into a message that names the file."""
+        complaints: tuple[type[Exception], ...] = (
+            ValueError,
+            OSError,
+            EOFError,
+            zlib.error,
+            *errors,
+        )
         try:
             yield
         except InputError:
             raise
-        except (ValueError, OSError, EOFError, zlib.error, *errors) as error:
+        except complaints as error:
             reason = str(error).strip().rstrip(".") or "it is damaged or cut short"
             raise self.error(f"cannot be read as {kind}: {reason}.") from error

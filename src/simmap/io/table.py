@@ -35,6 +35,10 @@ class Table:
     ordered: bool = False
     """Whether the format says that the rows are consecutive frames."""
 
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns.tolist()
+
 
 def tidy(
     body: pd.DataFrame,
@@ -88,7 +92,7 @@ def _may_name_rows(column: pd.Series) -> bool:
 
 
 def _without_empty_rows(columns: list[pd.Series]) -> list[pd.Series]:
-    empty = np.True_
+    empty = np.ones(len(columns[0]) if columns else 0, dtype=bool)
     for column in columns:
         empty = empty & column.isna().to_numpy()
         if not empty.any():

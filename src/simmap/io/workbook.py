@@ -26,7 +26,7 @@ def choose_sheet(names: Sequence[str], source: Source, kind: str = "sheet") -> s
             return wanted if wanted in names else alike[0]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
-    elif wanted in range(len(names)):
+    elif wanted is not None and wanted in range(len(names)):
         return names[wanted]
     raise source.error(f"there is no {kind} {wanted!r}; it has {listed(map(quoted, names), 20)}.")
 

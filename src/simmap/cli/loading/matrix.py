@@ -25,7 +25,8 @@ def read_matrix(
     table = _square_table(source.unpacked(), size)
     frame = table.frame.drop(columns=list(table.label_columns))
     names = frame.pop(frame.columns[0]).astype(str).tolist() if frame.shape[1] > size else None
-    for name, column in frame.items():
+    for name in frame.columns:
+        column = frame[name]
         if not holds_numbers(column):
             raise source.error(table.faults.get(name, f"column {quoted(name)} is not numbers."))
         if column.hasnans:
@@ -34,13 +35,13 @@ def read_matrix(
                 "Fill in the whole square, both halves and the diagonal."
             )
     row_order = _order(names, rows, ids)
-    column_order = _order(list(frame) if table.has_header else None, rows, ids)
+    column_order = _order(list(frame.columns) if table.has_header else None, rows, ids)
     values = frame.to_numpy(np.float64)
     if (named := column_order if row_order is None else row_order) is not None:
         across = named if column_order is None else column_order
         return values[np.ix_(named, across)], f"Matched the rows of {source.name} by name."
 
-    labels = names or (list(frame) if table.has_header else [])
+    labels = names or (list(frame.columns) if table.has_header else [])
     if labels and not _are_numbered(labels) and (ids or not _are_words(labels)):
         raise source.error(
             f"its names, such as {quoted(labels[0])}, are not those of the table's rows. "
@@ -76,8 +77,9 @@ def _order(
     names: list[str] | None, rows: NDArray[np.intp], ids: Sequence[pd.Series]
 ) -> NDArray[np.intp] | None:
     """Where each of the table's rows is among the names, if they are those of an id column."""
-    for column in ids if names else ():
-        assert names is not None
+    if names is None:
+        return None
+    for column in ids:
         wanted = column.astype(str).tolist()
         if wanted == [names[row] for row in rows]:
             return rows

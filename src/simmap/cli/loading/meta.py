@@ -74,26 +74,28 @@ def joined(
                     f"in row {row}: {quoted(a)} and {quoted(b)}. Check that the rows belong "
                     "together, or rename one column."
                 )
-    faults = {name: f"in {meta.name}, {meta.faults[name]}" for name in added if name in meta.faults}
+    faults = {
+        name: f"in {meta.name}, {fault}" for name, fault in meta.faults.items() if name in added
+    }
     return replace(
         table,
         frame=pd.concat([table.frame, added], axis=1),
         notes=(*table.notes, *notes),
         faults={**table.faults, **faults},
-        label_columns=(*table.label_columns, *added),
+        label_columns=(*table.label_columns, *added.columns),
     )
 
 
 def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -> tuple[str, str]:
     """The id column on each side: those of --join, or the only pair that is evident."""
-    ours, theirs = ColumnNames(table.frame, table.name), ColumnNames(meta.frame, meta.name)
+    ours, theirs = ColumnNames(table.names, table.name), ColumnNames(meta.names, meta.name)
     if join is not None:
         if "=" in join and not theirs.named(join):
             left, _, right = join.partition("=")
             return ours.one(left, "--join"), theirs.one(right, "--join")
         left = key if key and not ours.named(join) else ours.one(join, "--join")
         return left, theirs.one(join, "--join")
-    ids = [name for name in meta.frame if _may_identify(meta.frame[name])]
+    ids = [name for name in meta.names if _may_identify(meta.frame[name])]
     shared = [(name, other) for other in ids for name in ours.named(other)]
     if len(shared) == 1:
         return shared[0]

@@ -28,7 +28,7 @@ def completed(
     values = frame[features].to_numpy(np.float64)
     gaps = ~((values >= -LARGEST_VALUE) & (values <= LARGEST_VALUE))
     lacking = gaps.any(axis=0)
-    spoilt = [name for name, lacks in zip(features, lacking, strict=True) if lacks]
+    spoilt = [features[at] for at in np.flatnonzero(lacking)]
     unlabelled = frame[list(labels)].isna()
     rows = np.arange(len(frame))
 
@@ -63,7 +63,7 @@ def completed(
         return Complete(values, features, rows, [])
     names = listed(map(quoted, spoilt), 12)
     if policy == "drop-columns" and not lacking.all():
-        kept = [name for name, lacks in zip(features, lacking, strict=True) if not lacks]
+        kept = [features[at] for at in np.flatnonzero(~lacking)]
         note = f"Dropped {counted(len(spoilt), 'column')} with missing values: {names}."
         return Complete(values[:, ~lacking], kept, rows, [note])
     if policy == "median" and not gaps.all(axis=0).any():

@@ -23,7 +23,7 @@ def counts_rows(column: pd.Series) -> bool:
     if len(values) < FEWEST_IN_ORDER or np.ptp(values) >= 2 * len(values):
         return False
     if (np.diff(values) > 0).all():
-        return np.ptp(values) == len(values) - 1 or len(values) >= FEWEST_WITH_GAPS
+        return values[-1] - values[0] == len(values) - 1 or len(values) >= FEWEST_WITH_GAPS
     return len(values) >= FEWEST_SHUFFLED and len(np.unique(values)) == len(values)
 
 
@@ -49,7 +49,8 @@ def id_columns(table: Table) -> list[str]:
     """The columns that identify samples or subjects, the best one for labelling rows first."""
     frame = table.frame
     found = []
-    for at, (name, column) in enumerate(frame.items()):
+    for at, name in enumerate(table.names):
+        column = frame[name]
         if holds_numbers(column):
             is_id = _numeric_id_kind(table, name) == "id"
         else:
@@ -82,12 +83,13 @@ def choose_features(
     ids: Collection[str],
 ) -> tuple[list[str], list[str]]:
     """The feature columns in the table's order, and a note on those that were set aside."""
-    wanted = set(names.many(options.features, "--features") or table.frame.columns)
+    wanted = set(names.many(options.features, "--features") or table.names)
     demanded = names.spelled_out(options.features)
     excluded = set(names.many(options.exclude, "--exclude"))
     text = names.many(options.allow_text, "--allow-text")
-    features, aside = [], defaultdict(list)
-    for name in table.frame.columns:
+    features: list[str] = []
+    aside: dict[str, list[str]] = defaultdict(list)
+    for name in table.names:
         reason: str | None
         if name in labels:
             reason = "label"

@@ -23,15 +23,15 @@ def read_tables(options: TableOptions) -> Table:
         return first
     faults = {}
     for table in tables:
-        if odd := sorted(set(table.frame) ^ set(first.frame)):
+        if odd := sorted(set(table.names) ^ set(first.names)):
             raise InputError(
                 f"{first.name} and {table.name} cannot be stacked: "
                 f"only one of them has the column {quoted(odd[0])}."
             )
-        for name, column in table.frame.items():
+        for name in table.names:
             if name in table.faults:
                 faults[name] = f"in {table.name}, {table.faults[name]}"
-            elif holds_numbers(column) != holds_numbers(first.frame[name]):
+            elif holds_numbers(table.frame[name]) != holds_numbers(first.frame[name]):
                 problem = f"is numbers in only one of {first.name} and {table.name}."
                 faults.setdefault(name, f"column {quoted(name)} {problem}")
     frames = [
