@@ -203,7 +203,7 @@ def _run(
     findings: list[Findings],
 ) -> None:
     """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
-    question = study.dataset.features, study.target, size
+    question: tuple[Any, Any, int] = study.dataset.features, study.target, size
     resumable: dict[str, Any] = {"checkpoint": checkpoint, "max_seconds": None}
     try:
         found = Findings(search_subsets(*question, **options, **resumable))

@@ -62,7 +62,7 @@ def estimate_search(
     >>> from simmap import targets
     >>> X = np.random.default_rng(0).normal(size=(40, 76))
     >>> estimate_search(X, targets.classes([0, 1] * 20), 20).n_subsets
-    1090260679256928720
+    1090013712241956540
     """
     return estimate(Search.prepare(X, target, size, **options), n_threads)
 

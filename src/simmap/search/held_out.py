@@ -180,7 +180,7 @@ def _weighted_sums(whole: SimilarityMap, held: Rows, seen: Rows, weights: Floats
         [whole.block(held[at : at + step], seen) @ weights for at in range(0, len(held), step)]
     )
     # Sums that are equal but for rounding must tie.
-    return np.round(sums / (np.abs(sums).max() or 1), 10)
+    return (sums / float(np.abs(sums).max() or 1)).round(10)
 
 
 def _mean_auc(whole: SimilarityMap, codes: Rows, seen: Rows, held: Rows) -> float:

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from time import perf_counter
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, Future, WorkerPlugin, as_completed, get_worker
+from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from simmap.errors import InputError
 from simmap.search.batches import STEP_SECONDS, next_length
@@ -51,8 +52,8 @@ def on_cluster(
     running: dict[Future, range] = {}
     finished: dict[Future, tuple[range, Any]] = {}
     arrivals = as_completed(loop=client.loop)
-    client.register_plugin(_Shipment(job), name=shipment)
     try:
+        client.register_plugin(_Shipment(job), name=shipment)
         while items or running:
             n_tasks = TASKS_PER_THREAD * cluster_threads(client)
             while items and len(running) < n_tasks:
@@ -73,6 +74,10 @@ def on_cluster(
                 future.release()
             while submitted and submitted[0] in finished:
                 yield finished.pop(submitted.popleft())
+    except ImportError as error:
+        raise InputError(f"A Dask worker lacks simmap or a package it needs: {error}.") from error
+    except (CancelledError, KilledWorker) as error:
+        raise ConnectionError(f"The Dask cluster gave up on a task: {error}") from error
     finally:
         if client.status == "running":
             client.cancel(list(running))

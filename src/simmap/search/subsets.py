@@ -162,7 +162,7 @@ def _exact_steps(
     with progress_reporter(progress, count, label=search.label, unit="subsets") as report:
         report(done)
         if client is not None:
-            job, ranks = partial(_scan_range, search), range(done, count)
+            job, ranks = partial(_scan_range, search, _head_start(search)), range(done, count)
             batches = in_batches(
                 job, ranks, n_threads=n_threads, client=client, first_length=FIRST_REMOTE_RANGE
             )
@@ -180,8 +180,15 @@ def _exact_steps(
             report(done)
 
 
-def _scan_range(search: Search, ranks: range, n_threads: int | None) -> Ranking:
+def _head_start(search: Search) -> Ranking:
+    """Good subsets for each task to begin with, so that its screen rejects most from the start."""
+    *_, beam = beam_search(search.objective, search.size, min(search.options.top, BEAM_WIDTH), None)
+    return beam
+
+
+def _scan_range(search: Search, known: Ranking, ranks: range, n_threads: int | None) -> Ranking:
     scanner = search.scanner(n_threads)
+    scanner.offer(known)
     scanner.scan(ranks.start, ranks.stop)
     return scanner.ranking()
 
