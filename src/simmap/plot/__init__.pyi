@@ -7,5 +7,11 @@ from .maps import graded_targets as graded_targets
 from .maps import similarity_map as similarity_map
 from .maps import similarity_maps as similarity_maps
 from .maps import target as target
+from .search import error_by_size as error_by_size
+from .search import permutations as permutations
+from .search import ranking as ranking
+from .search import recurrence as recurrence
+from .search import search_summary as search_summary
+from .search import stability as stability
 from .views import embeddings as embeddings
 from .views import label_distribution as label_distribution

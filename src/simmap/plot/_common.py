@@ -1,6 +1,6 @@
 """What all figures share: axes made without pyplot, colours, and saving."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from simmap.errors import InputError
 from simmap.files import PathLike, atomic_path, check_output
-from simmap.plot._text import literal, shorten
+from simmap.plot._text import fit, literal, shorten
 
 __all__ = ["axes", "class_colours", "literal", "new_figure", "save", "shorten", "tidy"]
 
@@ -47,8 +48,9 @@ class NotebookAxes(Axes):
         return self.figure._repr_png_()  # type: ignore[union-attr]
 
 
-def new_figure(size: tuple[float, float] = (6.0, 4.0), *, layout: str = "constrained") -> Figure:
-    figure = NotebookFigure(figsize=size, dpi=DPI, layout=layout, facecolor="white")
+def new_figure(size: tuple[float, float] = (6.0, 4.0), *, constrained: bool = True) -> Figure:
+    figure = NotebookFigure(figsize=size, dpi=DPI, facecolor="white")
+    figure.set_layout_engine("constrained" if constrained else "none")
     FigureCanvasAgg(figure)
     return figure
 
@@ -69,6 +71,23 @@ def tidy(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
         ax.set_xlabel(x, fontsize=NORMAL, color=INK),
         ax.set_ylabel(y, fontsize=NORMAL, color=INK),
     )
+
+
+def name_rows(ax: Axes, names: Sequence[str], width: float = 170) -> None:
+    """Label a chart's rows 0, 1, ... from the top, in at most `width` points."""
+    ax.set_yticks(range(len(names)), [fit(name, SMALL, width) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    literal(*ax.get_yticklabels())
+
+
+def rows_height(n_rows: int) -> float:
+    """The inches that a chart of so many named rows needs."""
+    return 0.3 + 0.2 * n_rows
+
+
+def round_ticks(at_most: int, *, integer: bool = True) -> MaxNLocator:
+    return MaxNLocator(at_most, steps=[1, 2, 5, 10], integer=integer, min_n_ticks=1)
 
 
 def class_colours(n_classes: int) -> NDArray[np.float64]:

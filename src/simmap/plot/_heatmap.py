@@ -61,6 +61,7 @@ class Heatmap:
     subtitle: Sequence[str] = ()
     """Words, each kept on one line."""
     marks: Sequence[int] = ()
+    has_legend: bool = True
 
 
 def square_side(ax: Axes) -> float:
@@ -101,7 +102,7 @@ def draw_heatmap(
     _draw_ticks(ax, heatmap, side, depth)
     _draw_marks(ax, heatmap.marks)
     _draw_titles(ax, heatmap, side, depth)
-    draw_legend(ax, unexplained, side, drop=34)
+    draw_legend(ax, unexplained if heatmap.has_legend else [], side, drop=34)
     if colour_bar:
         _draw_colour_bar(ax, image, scale, side)
 
@@ -264,7 +265,7 @@ def _draw_colour_bar(ax: Axes, image: AxesImage, scale: ColourScale, side: float
         ticks=MaxNLocator(5 if side > 150 else 2, steps=[1, 2, 5, 10]),
         format=FuncFormatter(_short_number),
     )
-    bar.outline.set(edgecolor=GREY, linewidth=0.4)  # type: ignore[attr-defined]
+    bar.outline.set(edgecolor=GREY, linewidth=0.4)
     bar.set_label(scale.label, fontsize=SMALL, color=INK)
     bar_axes.tick_params(labelsize=SMALL, labelcolor=INK, color=GREY, length=2.5)
     for text, y, align in zip(scale.ends, (0, 1), ("bottom", "top"), strict=True):

@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea, HPacker, TextArea, VPacker
 from matplotlib.patches import Rectangle
+from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
@@ -135,36 +137,41 @@ def draw_legend(ax: Axes, keys: Sequence[Key], width: float, drop: float) -> Non
 
 def _legend_lines(key: Key, width: float) -> list[HPacker]:
     longest = max(width, 100) - 3 * SWATCH
-    entries: list[tuple[Colours | None, str]] = [(None, fit(key.name, SMALL, longest) + ":")]
-    if key.kind == "graded":
-        entries += [(None, key.level_name(0)), (key.gradient, key.level_name(-1))]
+    # Each entry is words and swatches that stay on one line.
+    entries: list[list[str | Colours]] = [[fit(key.name, SMALL, longest) + ":"]]
+    if key.gradient is not None:
+        entries += [[key.level_name(0), key.gradient, key.level_name(-1)]]
     elif key.kind == "many":
-        entries += [(ALTERNATING, f"{len(key.levels):,} groups in turn")]
+        entries += [[ALTERNATING, f"{len(key.levels):,} groups in turn"]]
     else:
         entries += [
-            (key.level_colours[[code]], fit(key.level_name(code), SMALL, longest))
+            [key.level_colours[[code]], fit(key.level_name(code), SMALL, longest)]
             for code in range(len(key.levels))
         ]
-    lines: list[list[Any]] = [[]]
+    lines: list[list[Artist]] = [[]]
     taken = 0.0
-    for colours, text in entries:
-        swatches = [] if colours is None else [_swatch(colours)]
-        needed = extent(text, SMALL)[0] + sum(swatch.width + 4 for swatch in swatches) + 4
+    for entry in entries:
+        parts = [_word(part) if isinstance(part, str) else _swatch(part) for part in entry]
+        needed = sum(part_width + 4 for _, part_width in parts)
         if lines[-1] and taken + needed > width:
             lines.append([])
             taken = 0
-        label = TextArea(text, textprops={"fontsize": SMALL, "color": INK})
-        literal(*label.get_children())  # type: ignore[arg-type]
-        lines[-1] += [*swatches, label]
+        lines[-1] += [part for part, _ in parts]
         taken += needed
     return [HPacker(children=line, sep=4, pad=0, align="center") for line in lines]
 
 
-def _swatch(colours: Colours) -> DrawingArea:
+def _word(text: str) -> tuple[Artist, float]:
+    area = TextArea(text, textprops={"fontsize": SMALL, "color": INK})
+    literal(*area.findobj(Text))
+    return area, extent(text, SMALL)[0]
+
+
+def _swatch(colours: Colours) -> tuple[Artist, float]:
     width = SWATCH * min(len(colours), 7)
     area = DrawingArea(width, SWATCH)
     # Each shade runs to the far end, under the next, which leaves no seams in vector output.
     for step, colour in enumerate(colours):
         start = width * step / len(colours)
         area.add_artist(Rectangle((start, 0), width - start, SWATCH, fc=colour, lw=0))
-    return area
+    return area, width

@@ -1,6 +1,8 @@
 """A figure that grows round its panels, so that long names cannot overlap or be cut off."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ class Sheet:
     """Rows of panels, each of a fixed size in inches. Call `finish` once they are drawn."""
 
     def __init__(self) -> None:
-        self.figure = new_figure((10, 10), layout="none")
+        self.figure = new_figure((10, 10), constrained=False)
         self._rows: list[list[tuple[Axes, Size]]] = []
 
     def row(self, *sizes: Size) -> list[Axes]:
@@ -73,3 +75,14 @@ class Sheet:
 
     def _whole_pixels(self, inches: float) -> float:
         return round(inches * self.figure.dpi) / self.figure.dpi
+
+
+@contextmanager
+def panel(ax: Axes | None, size: Size) -> Iterator[Axes]:
+    """The caller's axes, or new ones of `size` inches whose figure fits what the block draws."""
+    if ax is not None:
+        yield ax
+        return
+    sheet = Sheet()
+    yield sheet.row(size)[0]
+    sheet.finish()

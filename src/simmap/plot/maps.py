@@ -15,14 +15,17 @@ from simmap.maps import SimilarityMap
 from simmap.plot._common import DPI
 from simmap.plot._heatmap import ColourScale, Heatmap, draw_heatmap, line_height, square_side
 from simmap.plot._keys import styled_keys
-from simmap.plot._sheet import Sheet
+from simmap.plot._sheet import Sheet, panel
 
 if TYPE_CHECKING:
+    from simmap.outliers import Outliers
     from simmap.search import SearchResult
 
 # Sides of the square, in inches.
 ALONE, AMONG_OTHERS, LARGEST = 4.8, 3.2, 9.0
 ID_SIZE = 5.5
+# Clean data's outlier scores reach about 3.
+NOTABLE_SCORE = 4
 METRIC_LABELS = {
     "cosine": "1 − cosine",
     "magnitude": "difference in magnitude",
@@ -57,16 +60,11 @@ def similarity_map(
     'Cosine map'
     """
     check_map(result)
-    sheet = None
-    if ax is None:
-        sheet, inches = Sheet(), _side_alone(result)
-        (ax,), side = sheet.row((inches, inches)), 72 * inches
-    else:
-        side = square_side(ax)
+    inches = _side_alone(result)
+    side = 72 * inches if ax is None else square_side(ax)
     heatmap = _of_map(result, side, title, mark)
-    draw_heatmap(ax, heatmap, colour_scale([result], [heatmap], vmax, cmap), side)
-    if sheet:
-        sheet.finish()
+    with panel(ax, (inches, inches)) as ax:
+        draw_heatmap(ax, heatmap, _scale([result], [heatmap], vmax, cmap), side)
     return ax
 
 
@@ -103,9 +101,10 @@ def similarity_maps(
     sheet = Sheet()
     for i, ax in enumerate(sheet.grid(count, (inches, inches), per_row)):
         sharing = slice(None) if shared_scale else slice(i, i + 1)
-        scale = colour_scale(results[sharing], heatmaps[sharing], vmax, cmap)
+        scale = _scale(results[sharing], heatmaps[sharing], vmax, cmap)
         ends_a_row = (i + 1) % per_row == 0 or i + 1 == count
-        draw_heatmap(ax, heatmaps[i], scale, 72 * inches, colour_bar=ends_a_row or not shared_scale)
+        heatmap = replace(heatmaps[i], has_legend=i == 0 or not _same_keys(results[0], results[i]))
+        draw_heatmap(ax, heatmap, scale, 72 * inches, colour_bar=ends_a_row or not shared_scale)
     return sheet.finish()
 
 
@@ -114,15 +113,9 @@ def target(target: targets.Target, ax: Axes | None = None) -> Axes:
 
     >>> ax = target(targets.classes(["ill", "well", "ill", "well"]))
     """
-    sheet = None
-    if ax is None:
-        sheet = Sheet()
-        (ax,), side = sheet.row((ALONE, ALONE)), 72 * ALONE
-    else:
-        side = square_side(ax)
-    draw_heatmap(ax, _of_target(target, side), ColourScale("target", 1), side)
-    if sheet:
-        sheet.finish()
+    side = 72 * ALONE if ax is None else square_side(ax)
+    with panel(ax, (ALONE, ALONE)) as ax:
+        draw_heatmap(ax, _of_target(target, side), ColourScale("target", 1), side)
     return ax
 
 
@@ -137,6 +130,7 @@ def graded_targets(scores: ArrayLike | None = None) -> Figure:
     for position, (ax, shape) in enumerate(zip(panels, targets.SHAPES, strict=True)):
         graded = targets.graded(np.arange(1, 101) if scores is None else scores, shape=shape)
         heatmap = replace(_of_target(graded, side), title=shape, subtitle=())
+        heatmap = replace(heatmap, has_legend=position == 2)
         draw_heatmap(ax, heatmap, ColourScale("target", 1), side, colour_bar=position % 2 == 1)
     return sheet.finish()
 
@@ -161,13 +155,14 @@ def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
     actual = replace(actual, subtitle=_listed(result.names[rank]))
     wanted = _of_target(result.target, side, found.order)
     wanted = replace(wanted, keys=actual.keys, ids=actual.ids)
+    actual = replace(actual, ids=(), has_legend=False)
     if result.settings.loss == "absolute":
         wanted = replace(wanted, cells=result.settings.far * wanted.cells)
-        scale = colour_scale([found], [actual, wanted])
+        scale = _scale([found], [actual, wanted])
         target_scale, gaps, unit = replace(scale, label="target"), actual.cells - wanted.cells, ""
     else:
         # A correlation ignores level and spread, so its difference should too.
-        scale, target_scale = colour_scale([found], [actual]), ColourScale("target", 1)
+        scale, target_scale = _scale([found], [actual]), ColourScale("target", 1)
         gaps, unit = _standardised(actual.cells) - _standardised(wanted.cells), ", each in SDs"
     difference = replace(actual, cells=gaps, title="Difference", subtitle=())
     limit = float(np.quantile(np.abs(gaps), 0.995)) or 1.0
@@ -180,11 +175,23 @@ def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
         draw_heatmap(ax, heatmap, its_scale, side)
 
 
+def standing_out(outliers: "Outliers") -> list[int]:
+    """The input positions of the listed samples that are far enough out to point at."""
+    return outliers.rows[outliers.scores >= NOTABLE_SCORE].tolist()
+
+
 def check_map(result: object) -> None:
     if not isinstance(result, SimilarityMap):
         raise InputError(
             f"This draws the result of simmap.similarity_map, not a {type(result).__name__}."
         )
+
+
+def _same_keys(one: SimilarityMap, other: SimilarityMap) -> bool:
+    return len(one.keys) == len(other.keys) and all(
+        a.name == b.name and np.array_equal(a.values, b.values)
+        for a, b in zip(one.keys, other.keys, strict=True)
+    )
 
 
 def _side_alone(result: SimilarityMap) -> float:
@@ -208,7 +215,7 @@ def _standardised(cells: NDArray[np.float64]) -> NDArray[np.float64]:
     return (cells - cells.mean()) / (cells.std() or 1)
 
 
-def colour_scale(
+def _scale(
     results: Sequence[SimilarityMap],
     heatmaps: Sequence[Heatmap],
     vmax: float | None = None,

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from simmap.errors import InputError, check_choice, check_count, import_extra
 from simmap.labels import Labels
 from simmap.maps import SimilarityMap
-from simmap.plot._common import BLUE, GREY, INK, axes, tidy
-from simmap.plot._keys import draw_legend, is_graded, styled_keys
-from simmap.plot._sheet import Sheet
-from simmap.plot._text import fit, literal, shorten
+from simmap.plot._common import BLUE, GREY, INK, LARGE, name_rows, round_ticks, rows_height, tidy
+from simmap.plot._keys import Key, draw_legend, is_graded, styled_keys
+from simmap.plot._sheet import Sheet, panel
+from simmap.plot._text import fit
 
 Points = NDArray[np.float64]
 
@@ -32,30 +31,36 @@ def label_distribution(labels: ArrayLike | Labels, ax: Axes | None = None) -> Ax
     'severity'
     """
     checked = Labels.from_values(labels, "label")
-    name, n_levels = shorten(checked.name, 50), len(checked.levels)
-    if is_graded(checked) and checked.levels.dtype.kind in "iuf":
-        if not np.isfinite(checked.levels).all():
+    name, levels = fit(checked.name, LARGE, 280), checked.levels
+    if is_graded(checked) and levels.dtype.kind in "iuf":
+        if not np.isfinite(levels).all():
             raise InputError(f"{checked.name!r} holds an infinite value, which fits in no bar.")
-        ax = axes(ax, (5, 3))
-        edges = MaxNLocator(int(np.clip(2 * len(checked) ** 0.5, 5, MOST_BARS)))
-        bins = edges.tick_values(checked.levels[0], checked.levels[-1])
-        ax.hist(checked.values, bins=list(bins), color=BLUE, edgecolor="white", linewidth=0.6)
-        ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-        tidy(ax, x=name, y="samples")
+        with panel(ax, (4.4, 2.4)) as ax:
+            ax.hist(
+                checked.values, bins=_bins(checked), color=BLUE, edgecolor="white", linewidth=0.6
+            )
+            ax.yaxis.set_major_locator(round_ticks(6))
+            tidy(ax, x=name, y="samples")
         return ax
-    if n_levels > MOST_BARS:
+    if len(levels) > MOST_BARS:
         raise InputError(
-            f"{checked.name!r} has {n_levels:,} classes; at most {MOST_BARS} can be drawn as bars."
+            f"{checked.name!r} has {len(levels):,} classes; at most {MOST_BARS} fit in the figure."
         )
-    ax = axes(ax, (5, 1 + 0.26 * n_levels))
     (key,) = styled_keys([checked], np.arange(len(checked)))
-    ax.barh(range(n_levels), checked.counts, color=key.level_colours)
-    ax.set_yticks(range(n_levels), [fit(key.level_name(i), 8, 150) for i in range(n_levels)])
-    ax.set_ylim(n_levels - 0.5, -0.5)
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    tidy(ax, title=shorten(name, 24), x="samples")
-    literal(*ax.get_yticklabels())
+    with panel(ax, (4, rows_height(len(levels)))) as ax:
+        ax.barh(range(len(levels)), checked.counts, color=key.level_colours)
+        ax.xaxis.set_major_locator(round_ticks(5))
+        tidy(ax, title=name, x="samples")
+        name_rows(ax, [key.level_name(code) for code in range(len(levels))])
     return ax
+
+
+def _bins(scores: Labels) -> list[float]:
+    n_bins = int(np.clip(2 * len(scores) ** 0.5, 5, MOST_BARS))
+    ticks = round_ticks(n_bins, integer=scores.levels.dtype.kind != "f")
+    edges = list(ticks.tick_values(scores.levels[0], scores.levels[-1]))
+    # A bar holds its lower edge only, so a top score on the last edge needs one of its own.
+    return edges if edges[-1] > scores.levels[-1] else [*edges, 2 * edges[-1] - edges[-2]]
 
 
 def _pca(points: Points, seed: int) -> Points:
@@ -130,7 +135,8 @@ def embeddings(
     sheet = Sheet()
     sample = f", {len(rows):,} of {n:,} samples" if len(rows) < n else ""
     style: dict[str, Any] = {"s": np.clip(2500 / len(rows), 5, 30), "edgecolors": INK, "lw": 0.2}
-    for key in [*styled_keys(result.keys, rows)] or [None]:
+    keys: Sequence[Key | None] = styled_keys(result.keys, rows)
+    for key in keys or [None]:
         panels = sheet.row(*[(SIDE, SIDE)] * len(methods))
         for ax, method, layout in zip(panels, methods, layouts, strict=True):
             ax.scatter(*layout.T, color=key.colours if key else BLUE, **style)
