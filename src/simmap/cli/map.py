@@ -1,0 +1,188 @@
+"""`simmap map`: a table's similarity maps, their outliers, and other views of the same samples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import pandas as pd
+
+from simmap import plot, targets
+from simmap.cli.dataset import TableOptions, columns_option, load_dataset, table_options
+from simmap.cli.options import (
+    OUTPUT_FILE,
+    CommaList,
+    json_option,
+    note,
+    print_json,
+    quiet_option,
+    scale_option,
+    seed_option,
+    threads_option,
+)
+from simmap.errors import InputError
+from simmap.features import METRICS
+from simmap.files import check_output
+from simmap.maps import SimilarityMap, similarity_map
+from simmap.outliers import Outliers, explain_outliers
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".png", ".pdf", ".svg", ".csv")
+# The most columns that a spreadsheet opens, less one for the ids.
+MOST_CSV_SAMPLES = 16_383
+
+
+@click.command()
+@columns_option("--sort", help="Sort the samples by these columns, such as sex,updrs.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=OUTPUT_FILE,
+    multiple=True,
+    help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    type=CommaList(click.Choice(METRICS, case_sensitive=False)),
+    default="cosine,magnitude",
+    show_default=True,
+    help="One map for each.",
+)
+@scale_option
+@click.option("--paper", is_flag=True, help="The paper's scaling as the default.")
+@click.option("--outliers", is_flag=True, help="List the samples most unlike their own class.")
+@click.option(
+    "--view",
+    type=click.Choice(["maps", "embeddings", "labels", "target"]),
+    default="maps",
+    show_default=True,
+    help="Or PCA, t-SNE, Isomap and a diffusion map; or the first --sort column's distribution, "
+    "or the targets that it gives.",
+)
+@click.option("--title", help="The maps' title.  [default: the metric]")
+@click.option("--vmax", type=float, help="The value of the brightest colour, for every map.")
+@table_options()
+@json_option
+@seed_option
+@threads_option
+@quiet_option
+def command(
+    table: TableOptions,
+    sort: tuple[str, ...],
+    outputs: tuple[Path, ...],
+    metrics: tuple[str, ...],
+    scale: str,
+    paper: bool,
+    outliers: bool,
+    view: str,
+    title: str | None,
+    vmax: float | None,
+    as_json: bool,
+    seed: int,
+    n_threads: int | None,
+) -> None:
+    """Draw a table's sample-by-sample similarity maps. Dark means alike.
+
+    \b
+    simmap map voices.csv --sort sex,updrs -o map.png
+    simmap map voices.csv --sort status --features 'MFCC*' --metric cosine --outliers
+    """
+    tables = [path for path in outputs if path.suffix.lower() == ".csv"]
+    figures = [path for path in outputs if path not in tables]
+    context = click.get_current_context()
+    if not (outputs or outliers):
+        context.fail("Give -o FILE, such as -o map.png, or --outliers.")
+    for path in outputs:
+        if path.suffix.lower() not in SUFFIXES:
+            context.fail(f"Cannot write {path}: end the name in one of {', '.join(SUFFIXES)}.")
+    if tables and len(metrics) > 1:
+        context.fail("A .csv file holds one map. Choose it with --metric, such as --metric cosine.")
+    if view in ("labels", "target") and not sort:
+        context.fail(f"--view {view} draws the first --sort column, so give one.")
+
+    dataset = load_dataset(table, sort=sort)
+    for path in outputs:
+        check_output(path, dataset.inputs)
+    maps = [
+        similarity_map(
+            dataset.features,
+            metric=metric,
+            scale="symmetric" if paper and scale == "auto" and metric != "cosine" else scale,
+            order_by=dataset.columns("sort"),
+            n_threads=n_threads,
+        )
+        for metric in metrics
+    ]
+    if tables and len(maps[0]) > MOST_CSV_SAMPLES:
+        raise InputError(
+            f"A .csv map holds at most {MOST_CSV_SAMPLES:,} samples, and this has {len(maps[0]):,}. "
+            "Write a figure, or use SimilarityMap.block in Python."
+        )
+    found = [explain_outliers(each) for each in maps] if outliers else []
+
+    if figures:
+        drawing = _drawn(view, maps, found, title, vmax, seed)
+        for path in figures:
+            plot.save(drawing, path)
+    for path in tables:
+        _write_values(maps[0], path)
+    if outputs:
+        note(f"Wrote {', '.join(map(str, outputs))}.")
+    _print(maps, found, as_json)
+
+
+def _drawn(
+    view: str,
+    maps: Sequence[SimilarityMap],
+    found: Sequence[Outliers],
+    title: str | None,
+    vmax: float | None,
+    seed: int,
+) -> "Figure | Axes":
+    from simmap.plot._keys import is_graded
+    from simmap.plot.maps import standing_out
+
+    if view == "maps":
+        titles = [title if len(maps) == 1 else f"{title} ({each.metric})" for each in maps]
+        return plot.similarity_maps(
+            maps,
+            titles=None if title is None else [*map(str, titles)],
+            shared_scale=False,
+            vmax=vmax,
+            marks=[standing_out(each) for each in found] or None,
+        )
+    if view == "embeddings":
+        return plot.embeddings(maps[0], rng=seed)
+    key = maps[0].keys[0]
+    if view == "labels":
+        return plot.label_distribution(key)
+    if is_graded(key):
+        return plot.graded_targets(pd.Series(key.values, key.index, name=key.name))
+    return plot.target(targets.ClassTarget(key))
+
+
+def _write_values(result: SimilarityMap, path: Path) -> None:
+    from simmap.io import write_csv
+
+    frame = result.to_frame()
+    frame.insert(0, frame.index.name or "sample", frame.index, allow_duplicates=True)
+    write_csv(frame, path)
+
+
+def _print(maps: Sequence[SimilarityMap], found: Sequence[Outliers], as_json: bool) -> None:
+    if not as_json:
+        if found:
+            click.echo("\n\n".join(map(repr, found)))
+            note("Scores rank the samples and are no test: clean data reaches about 3.")
+        return
+    records: list[dict[str, object]] = [
+        {"metric": each.metric, "scale": each.scale, "samples": each.row_labels} for each in maps
+    ]
+    for record, outliers in zip(records, found, strict=False):
+        record["outliers"] = outliers.to_frame().to_dict("records")
+    print_json({"maps": records})
