@@ -1,7 +1,7 @@
 """What a search minimises: scaled features, a target and a loss, with every default settled."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import comb, inf
 from numbers import Real
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._kernels.runtime import thread_count
+from simmap._kernels.search import shuffled
 from simmap._kernels.search.front import LOSSES, SearchProblem, SubsetScan
 from simmap.errors import InputError, TooLargeError, check_choice, check_count
 from simmap.features import LARGEST_VALUE, Features, resolve_scale
@@ -23,6 +24,9 @@ MOST_SUBSETS = 2**62
 LONGEST_TOP = 200_000
 MOST_RANKED_PAIRS = 2**32 - 1
 CONSTANT_ERROR_ROWS = 2000
+# Shuffles share one walk over the subsets in groups, whose copies of the table take this much room.
+SHARED_BYTES = 64 * 2**20
+FEWEST_TO_SHARE, MOST_TO_SHARE = 24, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,7 @@ class Objective:
     include: tuple[int, ...]
     columns: NDArray[np.intp]
     """The columns that take part."""
+    _asked: dict[str, Any]
 
     @classmethod
     def build(
@@ -56,12 +61,8 @@ class Objective:
         far: float | None = None,
         include: Iterable[int] = (),
     ) -> "Objective":
-        if not isinstance(target, Target):
-            raise InputError(
-                "The target must come from simmap.targets: classes(labels), graded(scores) or "
-                f"from_matrix(T); got {type(target).__name__}."
-            )
-        check_aligned("the target", len(target), target.index, features.n_samples, features.index)
+        _check_target(features, target)
+        options = {"loss": loss, "scale": scale, "far": far, "include": (include := tuple(include))}
         check_choice("loss", loss, ("auto", *LOSSES))
         if loss == "auto":
             loss = "absolute" if isinstance(target, ClassTarget) else "pearson"
@@ -79,7 +80,7 @@ class Objective:
         elif not (isinstance(far, Real) and 1 / LARGEST_VALUE <= far <= LARGEST_VALUE):
             raise InputError(f"far must be a positive number; got {far!r}.")
         settings = metric, loss, scale, winsorizes, bool(balance), float(far), included
-        return cls(features, scaled, target, *settings, columns)
+        return cls(features, scaled, target, *settings, columns, options)
 
     def __getstate__(self) -> dict[str, Any]:
         # The compiled problem stays behind, and is rebuilt on first use.
@@ -127,6 +128,43 @@ class Objective:
     def scanner(self, size: int, *, top: int = 10, n_threads: int | None = None) -> "Scanner":
         return Scanner(self, size, top=top, n_threads=n_threads)
 
+    def best_errors(
+        self, size: int, targets: Sequence[Target], *, n_threads: int | None = None
+    ) -> NDArray[np.float64]:
+        """The lowest error of a whole search under each of these shuffles of the target."""
+        errors = np.full(len(targets), np.nan)
+        per_group = min(SHARED_BYTES // (2 * self.features.values.nbytes) + 1, MOST_TO_SHARE)
+        # Moving whole subjects can change the class sizes, and with them the winsorizing.
+        counts = np.array([_winsor_count(target) * self.winsorizes for target in targets])
+        for count in np.unique(counts):
+            alike = np.flatnonzero(counts == count)
+            base = self if count == self.n_winsorized else self._rebuilt(targets[alike[0]])
+            for group in np.array_split(alike, -(-len(alike) // per_group)):
+                errors[group] = base._best_errors(size, [targets[i] for i in group], n_threads)
+        return errors
+
+    def _rebuilt(self, target: Target) -> "Objective":
+        return self.build(
+            self.original, target, metric=self.metric, balance=self.balance, **self._asked
+        )
+
+    def _best_errors(self, size: int, targets: list[Target], n_threads: int | None) -> ArrayLike:
+        count = self.count(size)
+        shares = self.metric == "cosine" and isinstance(self.target, ClassTarget)
+        if shares and len(targets) >= FEWEST_TO_SHARE and count <= MOST_SUBSETS:
+            problems = [self._problem_for(target) for target in targets]
+            errors = shuffled.best_errors(
+                problems, size, n_fixed=len(self.include), n_threads=thread_count(n_threads)
+            )
+            if errors is not None:
+                return errors
+        lowest = []
+        for target in targets:
+            scanner = replace(self, target=target).scanner(size, top=1, n_threads=n_threads)
+            scanner.scan(0, count)
+            lowest.append(scanner.ranking().errors[0])
+        return lowest
+
     @cached_property
     def _kernel_columns(self) -> NDArray[np.intp]:
         # Included columns go first. That keeps the order of the subsets that hold them all.
@@ -147,9 +185,12 @@ class Objective:
     @cached_property
     def _problem(self) -> SearchProblem:
         self._require_memory(n_threads=1)
+        return self._problem_for(self.target)
+
+    def _problem_for(self, target: Target) -> SearchProblem:
+        _check_target(self.features, target)
         rows = self.features.values.take(self._kernel_columns, axis=1)
         question = np.ascontiguousarray(rows), self.metric, self.loss, self.far
-        target = self.target
         if isinstance(target, ClassTarget):
             codes = target.labels.codes.astype(np.intc)
             return SearchProblem(*question, codes=codes, balance=self.balance)
@@ -226,6 +267,15 @@ class Scanner:
         if positions.shape[1] != width:
             raise InputError(f"Expected {width} columns in each row, not {positions.shape[1]}.")
         return positions
+
+
+def _check_target(features: Features, target: Target) -> None:
+    if not isinstance(target, Target):
+        raise InputError(
+            "The target must come from simmap.targets: classes(labels), graded(scores) or "
+            f"from_matrix(T); got {type(target).__name__}."
+        )
+    check_aligned("the target", len(target), target.index, features.n_samples, features.index)
 
 
 def _winsor_count(target: Target) -> int:

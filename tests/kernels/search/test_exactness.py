@@ -1,6 +1,6 @@
 """Top lists against the plain definition, and against themselves on other threads and vectors."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -94,7 +94,7 @@ def test_ranges_of_ranks_add_up_to_the_whole_search(metric):
     everything = list(combinations([c for c in range(14) if c != 6], 3))
     cuts = [0, 1, 2, 40, 41, 200, len(everything)]
     parts = []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         scanner = objective.scanner(4, top=1000)
         assert scanner.scan(start, stop) == stop
         parts.append(scanner.ranking())
@@ -114,3 +114,15 @@ def test_extending_every_prefix_is_the_exact_search(isa, kind, metric):
         scanner = objective.scanner(size)
         scanner.extend(list(combinations(range(19), size - 1)))
         assert scanner.ranking().subsets.tolist() == ranked_by_the_rule(objective, size, 10)
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_shuffles_searched_together_equal_separate_searches(isa, table):
+    rng = np.random.default_rng(TABLES.index(table))
+    for size, options in [(1, {}), (3, {"include": [2]}), (4, {"scale": "none"}), (9, {})]:
+        X = make_table(table, 61, 11, rng)
+        # Class sizes differ from shuffle to shuffle, as they do when whole subjects move.
+        shuffles = [targets.classes(rng.choice(3, 61, p=[0.6, 0.3, 0.1])) for _ in range(40)]
+        found = make_objective(X, shuffles[0], **options).best_errors(size, shuffles, n_threads=2)
+        separate = [search(make_objective(X, t, **options), size).errors[0] for t in shuffles]
+        np.testing.assert_allclose(found, separate, rtol=1e-11)

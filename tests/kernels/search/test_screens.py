@@ -32,7 +32,10 @@ def test_bounds_are_at_or_below_the_error(isa, table, metric, loss):
             X, target, metric=metric, loss=loss, scale=scale, far=far, **options
         )
         subsets = some_subsets(objective, size, rng)
-        kernel = objective.scanner(size).kernel
+        kernel = objective.scanner(size, top=1).kernel
+        if rng.random() < 0.5:
+            # With a cutoff of 0, a screen stops at its first pass.
+            kernel.offer(subsets[:1], np.zeros(1))
         for quick in (True, False):
             bounds = kernel.bounds(subsets, quick=quick)
             assert not (bounds > objective.errors(subsets)).any(), (kind, scale, far, size, quick)
@@ -48,12 +51,9 @@ def test_bounds_are_close_on_ordinary_data(isa, kind, metric, loss):
     X = make_table("gaussian", 85, 12, rng)
     target, options, _ = make_target(kind, X, rng)
     objective = make_objective(X, target, metric=metric, loss=loss, **options)
-    has_no_quick_screen = metric == "euclidean" or (
-        (metric, loss) == ("magnitude", "pearson") and kind in TARGETS[:3]
-    )
     for size in range(2, 9):
         subsets = some_subsets(objective, size, rng)
-        bounds = objective.scanner(size).kernel.bounds(subsets, quick=not has_no_quick_screen)
+        bounds = objective.scanner(size).kernel.bounds(subsets, quick=metric != "euclidean")
         assert np.median(objective.errors(subsets) - bounds) < 0.01
 
 
@@ -64,7 +64,9 @@ def test_the_binned_spearman_bound_is_at_or_below_the_error(table, metric):
     for kind in TARGETS:
         X = make_table(table, rng.choice(ROW_COUNTS[:-1]), 5, rng)
         target, options, _ = make_target(kind, X, rng)
-        objective = make_objective(X, target, metric=metric, loss="spearman", scale="none")
+        objective = make_objective(
+            X, target, metric=metric, loss="spearman", scale="none", **options
+        )
         subsets = np.array(list(combinations(range(5), 2)), np.intc)
         bounds = objective._problem.errors(subsets, cutoff=-np.inf)
         assert (bounds <= objective.errors(subsets)).all()

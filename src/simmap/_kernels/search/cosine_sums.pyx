@@ -1,39 +1,45 @@
 """Screens cosine maps against class and graded targets, from sums over rows and with no pairs.
 
-With u the rows' unit vectors, a class's summed cosines are (|sum u|**2 - z)/2, where z counts its
-non-zero rows, and those between two classes are the product of their sums. Summed squared cosines
-follow in the same way from sum uu'. Each lane holds one candidate for the last feature.
+Each lane holds one candidate for the last feature.
 """
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport fabs
 
 from simmap._kernels.runtime cimport Arena, allocate
+from simmap._kernels.search.class_sums cimport (
+    LARGEST_SIZE,
+    Margins,
+    Pairs,
+    absolute_bound,
+    add_class,
+    class_margins,
+    class_size,
+    end_classes,
+    largest_class,
+)
 from simmap._kernels.search.problem cimport ABSOLUTE, CLASSES, COSINE, GRADED, PEARSON, Problem
 from simmap._kernels.search.screen cimport Batch, Run, Screen
 from simmap._kernels.search.screen_math cimport (
-    ROUNDING,
     SQUARE_FLOOR,
     column32,
     fine_rsqrt,
     load_prefix,
     pearson_bound,
+    with_constant_size,
 )
 from simmap._kernels.simd cimport (
     F32_LANES,
     ROUGH_ERROR,
-    f32_abs,
     f32_less,
     f32_rough_rsqrt,
     f32_select,
     f32_splat,
-    f32_sqrt,
     f32v,
 )
 
 
 cdef enum:
-    LARGEST_SIZE = 32
     MOST_MOMENTS = 528  # the distinct entries of uu' at the largest size
 
 cdef enum Variant:
@@ -50,29 +56,22 @@ cdef struct Tables:
     float* blocks  # block x row x lane
     float* as_earlier  # GRADED: the standardized target of (i, j) is as_later[i] + as_earlier[j]
     float* as_later
-    float drift  # the relative error of a unit vector once it is summed, as a share of its class
-    float most_squares  # what `Pairs.squares` is when all rows are equal
     float graded_reach
-
-# Weighted sums over pairs, of cosines or of their squares.
-cdef struct Pairs:
-    f32v within
-    f32v between
-    f32v squares  # the squared sums behind them, all taken positive
+    Margins margins
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
     cdef bint is_graded = problem.kind == GRADED and problem.loss == PEARSON
-    if problem.metric != COSINE or size > LARGEST_SIZE or not (problem.kind == CLASSES or is_graded):
+    cdef bint has_structure = problem.kind == CLASSES or is_graded
+    if problem.metric != COSINE or size > LARGEST_SIZE or not has_structure:
         return NULL
     cdef size_t i, lane, n = problem.n_samples
-    cdef int feature, most_zeros = 0, n_padding = (F32_LANES - 1) & -problem.n_features
+    cdef int feature, n_padding = (F32_LANES - 1) & -problem.n_features
     cdef Tables* tables = <Tables*> allocate(arena, sizeof(Tables))
     cdef float* blocks = <float*> allocate(
         arena, (problem.n_features + n_padding) * n * sizeof(float)
     )
     cdef float* terms = <float*> allocate(arena, 2 * n * sizeof(float))
-    cdef int* zeros = <int*> allocate(arena, n * sizeof(int))
     cdef const float* column
     if arena.failed:
         return NULL
@@ -82,16 +81,15 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
         column, lane = column32(problem, feature), feature + n_padding
         for i in range(n):
             blocks[(lane // F32_LANES * n + i) * F32_LANES + lane % F32_LANES] = column[i]
-            zeros[i] += column[i] == 0
-    for i in range(n):
-        most_zeros = max(most_zeros, zeros[i])
+    cdef int n_additions = class_size(problem, largest_class(problem))
     if problem.loss == ABSOLUTE:
-        tables.variant = CLASS_ABSOLUTE if most_zeros < size else CLASS_ABSOLUTE_WITH_ZEROS
+        tables.variant = CLASS_ABSOLUTE if problem.most_zeros < size else CLASS_ABSOLUTE_WITH_ZEROS
+        tables.margins = class_margins(problem, n_additions, size, ROUGH_ERROR)
     else:
         tables.variant = GRADED_PEARSON if is_graded else CLASS_PEARSON
+        tables.margins = class_margins(problem, n_additions, size * size, 0)
     if is_graded:
         _split_graded_target(tables)
-    _set_margins(tables)
     return tables
 
 
@@ -109,97 +107,31 @@ cdef void _split_graded_target(Tables* tables) noexcept nogil:
     tables.graded_reach = most_earlier + most_later
 
 
-cdef void _set_margins(Tables* tables) noexcept nogil:
-    cdef const Problem* problem = tables.problem
-    cdef double size, largest = 0, everyone = 0, squares = 0
-    cdef int c, n_terms = tables.size * (1 if problem.loss == ABSOLUTE else tables.size)
-    for c in range(problem.n_classes):
-        size = problem.class_starts[c + 1] - problem.class_starts[c]
-        largest = max(largest, size)
-        everyone += problem.across[c] * size
-        squares += (problem.within[c] + problem.across[c] ** 2) * size * size
-    tables.most_squares = squares + everyone * everyone
-    # A term is rounded once for each addition that follows it, in its class and over classes.
-    cdef double drift = (largest + 2 * problem.n_classes + 2 * n_terms + 24) * ROUNDING
-    tables.drift = drift * (1 + 2 * drift) + (ROUGH_ERROR if problem.loss == ABSOLUTE else 0)
-
-
 cdef void* make_scratch(const void* tables, Arena* arena) noexcept nogil:
     return allocate(arena, (<const Tables*> tables).problem.stride * sizeof(float))
-
-
-cdef inline f32v _squared_length(const f32v* terms, int size, bint is_matrix) noexcept nogil:
-    """Of a vector, or of a symmetric matrix given by its lower triangle."""
-    cdef f32v total = f32_splat(0), off_diagonal = f32_splat(0)
-    cdef int a, b, row
-    for a in range(size):
-        row = a * (a + 1) // 2 if is_matrix else 0
-        total += terms[row + a] * terms[row + a]
-        if is_matrix:
-            for b in range(a):
-                off_diagonal += terms[row + b] * terms[row + b]
-    return total + off_diagonal + off_diagonal if is_matrix else total
-
-
-cdef inline void _add_class(
-    Pairs* pairs, f32v* everyone, const f32v* sums, f32v n_nonzero, const Problem* problem, int c,
-    int size, bint is_matrix,
-) noexcept nogil:
-    cdef float within = problem.within[c], across = problem.across[c], half = 0.5
-    cdef f32v squares = _squared_length(sums, size, is_matrix)
-    cdef int term
-    pairs.within += (half * within) * (squares - n_nonzero)
-    pairs.between -= (half * across * across) * squares
-    pairs.squares += (within + across * across) * squares
-    for term in range(size * (size + 1) // 2 if is_matrix else size):
-        everyone[term] += across * sums[term]
-
-
-cdef inline void _end_classes(
-    Pairs* pairs, const f32v* everyone, int size, bint is_matrix
-) noexcept nogil:
-    cdef f32v squares = _squared_length(everyone, size, is_matrix)
-    pairs.between += f32_splat(0.5) * squares
-    pairs.squares += squares
-
-
-cdef inline f32v _absolute_bound(const Tables* tables, const Pairs* cosines) noexcept nogil:
-    # Within classes the error is the map itself. Between them, the mean of |map - far| is at least
-    # |mean map - far|, and equal to it when the map never passes `far`.
-    # A class's sum S is off by at most drift * its size, so |S|**2 / 2 by drift * size * |S| and a
-    # second-order term; Cauchy-Schwarz over the classes gives the margin.
-    cdef const Problem* problem = tables.problem
-    cdef float drift = tables.drift, most = tables.most_squares
-    cdef float fixed = drift * drift * most + (problem.n_classes + 16) * ROUNDING * (
-        most + problem.far
-    )
-    return (
-        f32_splat(problem.within_share - fixed) - cosines.within
-        + f32_abs(f32_splat((problem.far - 1) * problem.between_share) + cosines.between)
-        - drift * f32_sqrt(most * cosines.squares)
-    )
 
 
 cdef inline f32v _correlation_bound(
     const Tables* tables, const Pairs* cosines, const Pairs* squared, f32v graded, bint is_graded
 ) noexcept nogil:
-    # As above with |S| at its largest: the mean cosine is off by at most `margin`, and the mean
-    # squared cosine, whose terms hold two unit vectors each, by twice that.
+    # As in `absolute_bound`, with |S| at its largest: the mean cosine is off by at most `margin`,
+    # and the mean squared cosine, whose terms hold two unit vectors each, by twice that.
     cdef const Problem* problem = tables.problem
-    cdef float margin = tables.drift * (1 + tables.drift) * tables.most_squares
+    cdef float drift = tables.margins.drift * (1 + tables.margins.drift)
+    cdef float margin = drift * tables.margins.most_squares
     cdef f32v mean = cosines.within + cosines.between
     cdef f32v variance = squared.within + squared.between - mean * mean
-    cdef f32v covariance, variance_margin = f32_splat(margin * (4 + 2 * margin))
+    cdef f32v covariance, doubt = f32_splat(margin * (4 + 2 * margin))
     if is_graded:
         # Each product of unit vectors passes through two running sums.
-        covariance = f32_splat(2 * tables.drift * (1 + tables.drift) * tables.graded_reach)
+        covariance = f32_splat(2 * drift * tables.graded_reach)
         covariance -= f32_splat(1.0 / problem.n_pairs) * graded
     else:
         covariance = f32_splat(1 / problem.target_sd) * (
             f32_splat(problem.between_share) * cosines.within
             - f32_splat(problem.within_share) * cosines.between + margin
         )
-    return pearson_bound(problem, covariance, variance - variance_margin, variance + variance_margin)
+    return pearson_bound(problem, covariance, variance - doubt, variance + doubt)
 
 
 cdef inline f32v _bound_block(
@@ -250,13 +182,13 @@ cdef inline f32v _bound_block(
                 sums[a] += u[a]
                 for b in range(a + 1 if is_pearson else 0):
                     moments[a * (a + 1) // 2 + b] += u[a] * u[b]
-        _add_class(&cosines, all_sums, sums, n_nonzero, problem, c, size, False)
+        add_class(&cosines, all_sums, sums, n_nonzero, problem, c, size, False)
         if is_pearson:
-            _add_class(&squared, all_moments, moments, n_nonzero, problem, c, size, True)
-    _end_classes(&cosines, all_sums, size, False)
+            add_class(&squared, all_moments, moments, n_nonzero, problem, c, size, True)
+    end_classes(&cosines, all_sums, size, False)
     if not is_pearson:
-        return _absolute_bound(tables, &cosines)
-    _end_classes(&squared, all_moments, size, True)
+        return absolute_bound(&tables.margins, &cosines)
+    end_classes(&squared, all_moments, size, True)
     return _correlation_bound(tables, &cosines, &squared, graded, variant == GRADED_PEARSON)
 
 
@@ -288,8 +220,11 @@ cdef inline void _bound_runs(
 
 
 cdef inline void _bound_size(
-    const Tables* tables, float* scratch, const Batch* batch, int size
+    const void* prepared, void* room, const void* request, int size
 ) noexcept nogil:
+    cdef const Tables* tables = <const Tables*> prepared
+    cdef const Batch* batch = <const Batch*> request
+    cdef float* scratch = <float*> room
     if tables.variant == CLASS_ABSOLUTE:
         _bound_runs(tables, scratch, batch, size, CLASS_ABSOLUTE)
     elif tables.variant == CLASS_ABSOLUTE_WITH_ZEROS:
@@ -300,26 +235,8 @@ cdef inline void _bound_size(
         _bound_runs(tables, scratch, batch, size, GRADED_PEARSON)
 
 
-cdef void bound(const void* prepared, void* room, const Batch* batch) noexcept nogil:
-    cdef const Tables* tables = <const Tables*> prepared
-    cdef float* scratch = <float*> room
-    # A constant size lets the compiler keep the sums in registers.
-    if tables.size == 2:
-        _bound_size(tables, scratch, batch, 2)
-    elif tables.size == 3:
-        _bound_size(tables, scratch, batch, 3)
-    elif tables.size == 4:
-        _bound_size(tables, scratch, batch, 4)
-    elif tables.size == 5:
-        _bound_size(tables, scratch, batch, 5)
-    elif tables.size == 6:
-        _bound_size(tables, scratch, batch, 6)
-    elif tables.size == 7:
-        _bound_size(tables, scratch, batch, 7)
-    elif tables.size == 8:
-        _bound_size(tables, scratch, batch, 8)
-    else:
-        _bound_size(tables, scratch, batch, tables.size)
+cdef void bound(const void* tables, void* scratch, const Batch* batch) noexcept nogil:
+    with_constant_size(_bound_size, tables, scratch, batch, (<Tables*> tables).size)
 
 
 cdef Screen screen = Screen(prepare, make_scratch, bound)

@@ -8,7 +8,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 from simmap._kernels.runtime cimport (
-    Arena,
     Watch,
     allocate,
     end_watch,
@@ -22,7 +21,6 @@ from simmap._kernels.search.problem cimport (
     CLASSES,
     GRADED,
     MATRIX,
-    Problem,
     Question,
     create_problem,
 )
@@ -47,8 +45,6 @@ cdef double SECONDS_WORTH_A_THREAD = 100e-6
 
 
 cdef class _Owner:
-    cdef Arena arena
-
     def __dealloc__(self):
         release(&self.arena)
 
@@ -60,9 +56,6 @@ cdef class _Owner:
 
 cdef class SearchProblem(_Owner):
     """Scaled rows and a target: class `codes`, graded `positions` with a `shape`, or a `matrix`."""
-
-    cdef const Problem* problem
-    cdef const double[:, ::1] matrix
 
     def __init__(
         self, const double[:, ::1] rows, str metric, str loss, double far, *,

@@ -27,14 +27,13 @@ from simmap._kernels.search.screen_math cimport (
     fine_rsqrt,
     load_prefix,
     norm_reach,
-    pearson_bound,
+    scalar_pearson_bound,
     vectors_for,
 )
 from simmap._kernels.simd cimport (
     F32_LANES,
     ROUGH_ERROR,
     f32_abs,
-    f32_lane,
     f32_rough_rsqrt,
     f32_select,
     f32_splat,
@@ -199,9 +198,8 @@ cdef inline void _add_tile(
         for s in range(n_slots):
             if metric == COSINE:
                 value = f32_splat(1) - earlier[s] * values[s * stride + start + row]
-                value -= (
-                    scratch.prefix_sums[row] * earlier_inverse[s] * inverses[s * stride + start + row]
-                )
+                weighted = scratch.prefix_sums[row] * earlier_inverse[s]
+                value -= weighted * inverses[s * stride + start + row]
             elif metric == MAGNITUDE:
                 value = f32_abs(earlier[s] - values[s * stride + start + row])
             else:
@@ -228,7 +226,8 @@ cdef float _bound_from(const Tables* tables, const Moments* moments, float reach
     # Each map value is off by at most `fuzz` plus `relative` times itself, and a tile's sum by
     # `summing` times the sum of its terms' sizes.
     cdef const Problem* problem = tables.problem
-    cdef double fuzz = (3 * tables.size + 32) * ROUNDING * (1 if problem.metric == COSINE else reach)
+    cdef double scale = 1 if problem.metric == COSINE else reach
+    cdef double fuzz = (3 * tables.size + 32) * ROUNDING * scale
     cdef double relative = ROUGH_ERROR if problem.metric == EUCLIDEAN else 0
     cdef double summing = (TILE + F32_LANES + 12) * ROUNDING
     if problem.loss == ABSOLUTE:
@@ -243,14 +242,9 @@ cdef float _bound_from(const Tables* tables, const Moments* moments, float reach
     cdef double variance = moments.squares - moments.mean * moments.mean
     cdef double least = sqrt(max(variance - 3 * summing * size * size, 0.0)) - error
     cdef double most = sqrt(variance + 3 * summing * size * size) + error
-    return f32_lane(
-        pearson_bound(
-            problem,
-            f32_splat(moments.products + error + (summing + tables.goal_error) * size),
-            f32_splat(max(least, 0.0) ** 2),
-            f32_splat(most * most),
-        ),
-        0,
+    return scalar_pearson_bound(
+        problem, moments.products + error + (summing + tables.goal_error) * size,
+        max(least, 0.0) ** 2, most * most,
     )
 
 

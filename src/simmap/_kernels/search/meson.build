@@ -4,8 +4,16 @@ built_once = [
   'front',
   'problem',
   'scan',
+  'shuffled',
   'sorting',
   'spearman',
   'toplist',
 ]
-built_per_instruction_set = ['cosine_sums', 'fixed_point', 'general', 'sorted_norms']
+built_per_instruction_set = [
+  'coded_cosines',
+  'coded_norms',
+  'cosine_sums',
+  'general',
+  'shuffled_sums',
+  'sorted_norms',
+]

@@ -73,6 +73,7 @@ cdef struct Problem:
     float* columns32  # features x stride, padded with the last row
     size_t stride
     float* peaks  # each column's largest square
+    int most_zeros  # in any one row
     float* present  # 1 for a row, 0 for padding
     unsigned char* unscreenable  # columns that float32 cannot hold; NULL if there are none
     double map_unit

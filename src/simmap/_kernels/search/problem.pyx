@@ -44,6 +44,7 @@ cdef Problem* create_problem(const Question* question, Arena* arena) noexcept no
         if n_ranks:
             _rank_target(problem, items, row)
         _copy_for_screens(problem, row)
+        _count_zeros(problem, row)
     release(&scratch)
     return NULL if arena.failed else problem
 
@@ -199,3 +200,14 @@ cdef void _copy_for_screens(Problem* problem, double* gains) noexcept nogil:
         problem.peaks[feature] = <float> largest
     if not lost_any:
         problem.unscreenable = NULL
+
+
+cdef void _count_zeros(Problem* problem, double* zeros) noexcept nogil:
+    cdef size_t i, feature, n = problem.n_samples
+    for i in range(n):
+        zeros[i] = 0
+    for feature in range(<size_t> problem.n_features):
+        for i in range(n):
+            zeros[i] += problem.columns[feature * n + i] == 0
+    for i in range(n):
+        problem.most_zeros = max(problem.most_zeros, <int> zeros[i])

@@ -21,7 +21,8 @@ cdef enum:
 
 cdef const void** cosine_sums = bind("search.cosine_sums")
 cdef const void** sorted_norms = bind("search.sorted_norms")
-cdef const void** fixed_point = bind("search.fixed_point")
+cdef const void** coded_cosines = bind("search.coded_cosines")
+cdef const void** coded_norms = bind("search.coded_norms")
 cdef const void** general = bind("search.general")
 
 
@@ -35,13 +36,13 @@ cdef void make_plan(
     Plan* plan, const Problem* problem, int size, int n_fixed, bint general_only, Arena* arena
 ) noexcept nogil:
     cdef double n = problem.n_samples, n_pairs = problem.n_pairs
-    cdef bint is_linear = scores_without_pairs(problem)
+    cdef bint is_linear = scores_without_pairs(problem), is_cosine = problem.metric == COSINE
     plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
     plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
     # Spearman's screen is part of its scoring, and float32 cannot hold every `far`.
     if problem.loss == SPEARMAN or (problem.loss == ABSOLUTE and problem.far * problem.unit > 1e30):
         return
-    if general_only or not (is_linear and (problem.metric == COSINE or n >= MANY_ROWS)):
+    if general_only or not (is_linear and (is_cosine or n >= MANY_ROWS)):
         _prepare(&plan.general, general, plan, arena)
         plan.seconds_each = 50e-9 + 60e-12 * n_pairs
     if general_only:
@@ -50,11 +51,13 @@ cdef void make_plan(
         plan.seconds_each = 2e-9 + 15e-12 * n * size * (1 if problem.loss == ABSOLUTE else size)
     elif _prepare(&plan.quick, sorted_norms, plan, arena):
         plan.seconds_each = 300e-12 * n
-    elif _prepare(&plan.quick, fixed_point, plan, arena):
+    elif _prepare(&plan.quick, coded_cosines if is_cosine else coded_norms, plan, arena):
         plan.seconds_each = 40e-9 + 15e-12 * n_pairs
 
 
-cdef void start_worker(Worker* worker, const Plan* plan, TopList* best, Arena* arena) noexcept nogil:
+cdef void start_worker(
+    Worker* worker, const Plan* plan, TopList* best, Arena* arena
+) noexcept nogil:
     cdef const Problem* problem = plan.problem
     cdef size_t subset_bytes = plan.size * sizeof(int)
     worker.plan, worker.best, worker.watch = plan, best, NULL
@@ -83,12 +86,12 @@ cdef inline float _screen_cutoff(const Worker* worker) noexcept nogil:
 
 
 cdef void _bound(
-    Worker* worker, bint quick, const Run* runs, int n_runs, float* bounds
+    Worker* worker, bint quick, const Run* runs, int n_runs, int n_subsets, float* bounds
 ) noexcept nogil:
     cdef const Plan* plan = worker.plan
     cdef const Stage* stage = &plan.quick if quick else &plan.general
     cdef const unsigned char* unscreenable = plan.problem.unscreenable
-    cdef Batch batch = Batch(runs, n_runs, bounds, _screen_cutoff(worker), worker.watch)
+    cdef Batch batch = Batch(runs, n_runs, n_subsets, bounds, _screen_cutoff(worker), worker.watch)
     cdef bint is_unknown
     cdef int r, level, last
     if stage.screen != NULL:
@@ -110,7 +113,7 @@ cdef void _bound(
 cdef double stage_bound(Worker* worker, bint quick, const int* subset) noexcept nogil:
     cdef Run run = Run(subset, subset[worker.plan.size - 1], 1)
     cdef float bounds[1 + BOUNDS_PADDING]
-    _bound(worker, quick, &run, 1, bounds)
+    _bound(worker, quick, &run, 1, 1, bounds)
     return bounds[0] / worker.plan.problem.unit
 
 
@@ -155,8 +158,10 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
     cdef const Run* run
     cdef int r, i, n_rejected
     cdef float cutoff
-    if not should_stop(worker.watch):
-        _bound(worker, worker.uses_quick, worker.runs, worker.n_runs, worker.bounds)
+    if worker.n_runs and not should_stop(worker.watch):
+        _bound(
+            worker, worker.uses_quick, worker.runs, worker.n_runs, worker.n_batched, worker.bounds
+        )
         cutoff, n_rejected = _screen_cutoff(worker), 0
         for i in range(worker.n_batched):
             n_rejected += bounds[i] > cutoff

@@ -14,6 +14,7 @@ cdef struct Run:
 cdef struct Batch:
     const Run* runs
     int n_runs
+    int n_subsets
     float* bounds  # one a subset, run after run, with room for BOUNDS_PADDING more
     float cutoff  # a bound above this need not be made any tighter
     Watch* watch

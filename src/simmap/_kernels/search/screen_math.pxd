@@ -5,6 +5,7 @@ from libc.math cimport NAN, sqrtf
 from simmap._kernels.search.problem cimport Problem, flat_range
 from simmap._kernels.simd cimport (
     F32_LANES,
+    f32_lane,
     f32_less,
     f32_rough_rsqrt,
     f32_select,
@@ -22,6 +23,31 @@ cdef extern from *:
     const float SQUARE_FLOOR "0x1p-126f"
     # Added to a subset's reach, so that margins in proportion to it cover the values set to zero.
     const float REACH_FLOOR "0x1p-22f"
+
+
+ctypedef void (*SizedWork)(const void*, void*, const void*, int) noexcept nogil
+
+
+cdef inline void with_constant_size(
+    SizedWork work, const void* tables, void* scratch, const void* batch, int size
+) noexcept nogil:
+    """Inline `work` with a constant for each usual size, so that its sums stay in registers."""
+    if size == 2:
+        work(tables, scratch, batch, 2)
+    elif size == 3:
+        work(tables, scratch, batch, 3)
+    elif size == 4:
+        work(tables, scratch, batch, 4)
+    elif size == 5:
+        work(tables, scratch, batch, 5)
+    elif size == 6:
+        work(tables, scratch, batch, 6)
+    elif size == 7:
+        work(tables, scratch, batch, 7)
+    elif size == 8:
+        work(tables, scratch, batch, 8)
+    else:
+        work(tables, scratch, batch, size)
 
 
 cdef inline const float* column32(const Problem* problem, int feature) noexcept nogil:
@@ -74,4 +100,15 @@ cdef inline f32v pearson_bound(
         f32_less(f32_splat(flat * flat + 1e-30), least_variance),
         f32_splat(1 - 16 * ROUNDING) - most_covariance / f32_sqrt(variance),
         f32_splat(NAN),
+    )
+
+
+cdef inline float scalar_pearson_bound(
+    const Problem* problem, float most_covariance, float least_variance, float most_variance
+) noexcept nogil:
+    return f32_lane(
+        pearson_bound(
+            problem, f32_splat(most_covariance), f32_splat(least_variance), f32_splat(most_variance)
+        ),
+        0,
     )

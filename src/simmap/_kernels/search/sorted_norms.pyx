@@ -18,6 +18,7 @@ from simmap._kernels.search.screen_math cimport (
     column32,
     fine_rsqrt,
     load_prefix,
+    pearson_bound,
 )
 from simmap._kernels.simd cimport (
     F32_LANES,
@@ -62,7 +63,8 @@ cdef struct Tables:
     int* tags
     float tag_weights[N_TAGS]
     float total_weight
-    float margin  # in keys
+    float key_error  # a limit on a gap's error, in keys
+    float summing_error  # and on that of a weighted sum of gaps
 
 cdef struct Scratch:
     float* prefix_squares
@@ -117,14 +119,15 @@ cdef bint _weigh_rows(Tables* tables) noexcept nogil:
     tables.total_weight = total
     # Keys are norms rounded down, so a gap is off by under one kept bit, plus the norms' own
     # rounding. The weights of all gaps sum to 1. The rest covers adding up in float32.
-    tables.margin = tables.tag_mask + 1 + (2 * tables.size + 32) * ROUNDING * TOP_KEY + (
+    tables.key_error = tables.tag_mask + 1 + (2 * tables.size + 32) * ROUNDING * TOP_KEY
+    tables.summing_error = (
         (BLOCK + n // BLOCK + 16) * ROUNDING * 32768 * (coefficients + 3 * total * total)
     )
     return True
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
-    if problem.metric != MAGNITUDE or problem.kind != CLASSES or problem.loss != ABSOLUTE:
+    if problem.metric != MAGNITUDE or problem.kind != CLASSES:
         return NULL
     cdef size_t i, n = problem.n_samples
     cdef int feature
@@ -188,10 +191,10 @@ cdef inline void _load_keys(
 
 
 cdef inline f32v _value(i32v keys, int half, int tag_mask) noexcept nogil:
-    """65536 times the key in this half of each lane."""
+    """The key in this half of each lane."""
     if half == 0:
         keys = i32_shift_left(keys, 16)
-    return f32_from_i32(keys & i32_splat(-65536 * (tag_mask + 1)))
+    return f32_from_i32((keys >> 16) & i32_splat(~tag_mask))
 
 
 cdef inline void _combine(
@@ -227,21 +230,82 @@ cdef inline f32v _combine_tagged(const Tables* tables, const i32v* keys, int hal
     return total
 
 
-cdef void _bound_lanes(const Tables* tables, Scratch* scratch, float* bounds) noexcept nogil:
+cdef f32v _mean_square(
+    const Tables* tables, const i32v* keys, int half, f32v* doubt
+) noexcept nogil:
+    """The weighted mean squared gap of keys that are still in their classes, give or take."""
+    # The squared gaps among n values add up to n * sum(x**2) - sum(x)**2, and those between two
+    # groups to the like. Keys are taken from one class's median, so that little cancels.
+    cdef const Problem* problem = tables.problem
+    cdef f32v centre = _value(keys[problem.class_starts[1] // 2], half, tables.tag_mask)
+    cdef f32v x, sums, squares, zero = f32_splat(0)
+    cdef f32v added = zero, taken = zero, earlier_sums = zero, earlier_squares = zero
+    cdef float size, within, across, earlier_size = 0
+    cdef int c, i
+    for c in range(problem.n_classes):
+        sums = squares = zero
+        for i in range(problem.class_starts[c], problem.class_starts[c + 1]):
+            x = _value(keys[i], half, tables.tag_mask) - centre
+            sums += x
+            squares += x * x
+        size = problem.class_starts[c + 1] - problem.class_starts[c]
+        within, across = problem.within[c], problem.across[c]
+        added += (within * size + across * earlier_size) * squares + across * size * earlier_squares
+        taken += sums * (within * sums + (across + across) * earlier_sums)
+        earlier_size += across * size
+        earlier_sums += across * sums
+        earlier_squares += across * squares
+    # With every x taken positive, `taken` would still be at most `added`.
+    doubt[0] = added * f32_splat(3.1 * (problem.n_samples + 16) * ROUNDING)
+    return added - taken
+
+
+cdef inline f32v _absolute_bound(
+    const Tables* tables, f32v step, f32v within, f32v between
+) noexcept nogil:
     # Within classes the error is the map itself. Between them, the mean of |map - far| is at least
     # |mean map - far|, and equal to it when the map never passes `far`.
+    cdef float far = tables.problem.far * tables.problem.unit * tables.problem.between_share
+    return (
+        step * (within - (tables.key_error + tables.summing_error))
+        + f32_abs(far - step * between) - f32_splat(8 * ROUNDING * far)
+    )
+
+
+cdef inline f32v _correlation_bound(
+    const Tables* tables, f32v step, f32v within, f32v between, f32v squares, f32v doubt
+) noexcept nogil:
+    # An error of e in every gap moves the deviation s, and the covariance with a standardized
+    # target, by at most e; and so s**2 by at most 2se + e**2. The mean's own error acts alike.
     cdef const Problem* problem = tables.problem
+    cdef float error = tables.key_error + tables.summing_error
+    cdef f32v mean = within + between, variance = squares - mean * mean
+    cdef f32v covariance = tables.key_error + f32_splat(1 / problem.target_sd) * (
+        f32_splat(problem.within_share) * between - f32_splat(problem.between_share) * within
+        + tables.summing_error
+    )
+    doubt += error * (f32_splat(2.01) * f32_sqrt(squares + doubt) + error)
+    covariance *= step
+    step *= step
+    return pearson_bound(problem, covariance, (variance - doubt) * step, (variance + doubt) * step)
+
+
+cdef void _bound_lanes(const Tables* tables, Scratch* scratch, f32v* bounds) noexcept nogil:
     cdef const Octet* octets = tables.network.octets
     cdef size_t n_first = tables.n_class_octets
+    cdef bint is_absolute = tables.problem.loss == ABSOLUTE
     cdef f32v within[2]
     cdef f32v inside[2]
     cdef f32v overall[2]
-    cdef f32v step
-    cdef float far = problem.far * problem.unit * problem.between_share
+    cdef f32v squares[2]
+    cdef f32v doubts[2]
+    cdef f32v step, between
     cdef int half
     run_octets(octets, n_first, <i16v*> scratch.keys)
     _combine(tables, scratch.keys, tables.within, within)
     _combine(tables, scratch.keys, tables.inside, inside)
+    for half in range(0 if is_absolute else 2):
+        squares[half] = _mean_square(tables, scratch.keys, half, doubts + half)
     run_octets(octets + n_first, tables.network.n_octets - n_first, <i16v*> scratch.keys)
     if tables.tag_mask:
         overall[0] = _combine_tagged(tables, scratch.keys, 0)
@@ -249,11 +313,13 @@ cdef void _bound_lanes(const Tables* tables, Scratch* scratch, float* bounds) no
     else:
         _combine(tables, scratch.keys, tables.overall, overall)
     for half in range(2):
-        step = scratch.steps[half] * f32_splat(1.0 / 65536)
-        (<f32v*> bounds)[half] = (
-            step * within[half] + f32_abs(far - step * (overall[half] - inside[half]))
-            - scratch.steps[half] * tables.margin - f32_splat(8 * ROUNDING * far)
-        )
+        step, between = scratch.steps[half], overall[half] - inside[half]
+        if is_absolute:
+            bounds[half] = _absolute_bound(tables, step, within[half], between)
+        else:
+            bounds[half] = _correlation_bound(
+                tables, step, within[half], between, squares[half], doubts[half]
+            )
 
 
 cdef void bound(const void* prepared, void* room, const Batch* batch) noexcept nogil:
@@ -277,11 +343,11 @@ cdef void bound(const void* prepared, void* room, const Batch* batch) noexcept n
             feature += n_taken
             n_filled += n_taken
             if n_filled == 2 * F32_LANES:
-                _bound_lanes(tables, scratch, bounds)
+                _bound_lanes(tables, scratch, <f32v*> bounds)
                 bounds += n_filled
                 n_filled = 0
     if n_filled:
-        _bound_lanes(tables, scratch, bounds)
+        _bound_lanes(tables, scratch, <f32v*> bounds)
 
 
 cdef Screen screen = Screen(prepare, make_scratch, bound)

@@ -1,0 +1,203 @@
+"""The exact search, per subset, against Numba and SciPy. OMP_NUM_THREADS sets the threads."""
+
+from itertools import pairwise
+from math import comb
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist, squareform
+
+from bench.search_peers import numba_call, pdist_call, table
+from bench.timing import race
+from simmap import search_subsets, targets
+from simmap._kernels.runtime import thread_count
+from simmap.features import SCALES
+from simmap.search.objective import Scanner
+from tests import reference
+from tests.search_cases import make_objective
+
+# The features searched at size 4, by rows: enough that set-up does not decide the ratio.
+WITHOUT_PAIRS = {85: 150, 756: 70}
+WITH_PAIRS = {85: 70, 756: 36}
+# The peers' cost a subset is steady, so they are timed on as many candidates but fewer prefixes.
+NUMBA_SUBSETS = {85: 300_000, 756: 7_000}
+PDIST_SUBSETS = {85: 500, 756: 20}
+
+KINDS = [
+    ("cosine", "classes", "absolute"),
+    ("magnitude", "classes", "absolute"),
+    ("cosine", "graded", "pearson"),
+    ("cosine", "classes", "pearson"),
+    ("magnitude", "classes", "pearson"),
+    ("magnitude", "graded", "pearson"),
+    *[(m, "matrix", loss) for m in ("cosine", "magnitude") for loss in ("absolute", "pearson")],
+    ("euclidean", "classes", "absolute"),
+    ("euclidean", "graded", "pearson"),
+]
+
+
+def race_search(benchmark, X, target, size, metric, peers=("numba",), **options):
+    n_rows, count = len(X), comb(X.shape[1], size)
+    objective = make_objective(X, target, metric=metric, **options)
+    Z, goal = objective.features.values, objective.far * squareform(target.values, checks=False)
+    weights = np.full(len(goal), 1 / len(goal))
+    calls = {}
+    if "numba" in peers:
+        # A smaller size leaves Numba more candidates to share each prefix, never fewer.
+        shape = max(
+            (
+                (width, k)
+                for k in range(min(size, 3), size + 1)
+                for width in range(k + 2, Z.shape[1] + 1)
+                if comb(width, k) <= NUMBA_SUBSETS[n_rows]
+            ),
+            key=lambda shape: shape[0] / shape[1],
+        )
+        numba.set_num_threads(min(thread_count(), numba.config.NUMBA_NUM_THREADS))
+        call = numba_call(Z[:, : shape[0]], goal, weights, shape[1], metric)
+        calls["numba"] = call, count / comb(*shape)
+    if "pdist" in peers:
+        few = PDIST_SUBSETS[n_rows]
+        calls["pdist"] = (
+            pdist_call(Z, goal, weights, size, metric, objective.loss, few),
+            count / few,
+        )
+    if "general" in peers:
+        few = min(count, NUMBA_SUBSETS[n_rows])
+
+        def general():
+            Scanner(objective, size, top=10, n_threads=None, general_only=True).scan(0, few)
+
+        calls["general kernel"] = general, count / few
+
+    def search():
+        return search_subsets(X, target, size, metric=metric, **options)
+
+    result = race(benchmark, search, calls, rounds=3, peer_rounds=2)
+    np.testing.assert_array_equal(result.errors, objective.errors(result.subsets))
+
+
+@pytest.mark.parametrize("labels", ["true", "shuffled"])
+@pytest.mark.parametrize(("metric", "kind", "loss"), KINDS)
+@pytest.mark.parametrize("n_rows", [85, 756])
+def test_search(benchmark, n_rows, metric, kind, loss, labels):
+    X, classes, scores = table(n_rows)
+    target = targets.classes(classes) if kind == "classes" else targets.graded(scores)
+    if kind == "matrix":
+        target = targets.from_matrix(target.values)
+    if labels == "shuffled":
+        target = target.take(np.random.default_rng(0).permutation(n_rows))
+    has_sums = (kind, metric) in [
+        ("classes", "cosine"),
+        ("classes", "magnitude"),
+        ("graded", "cosine"),
+    ]
+    width = (WITHOUT_PAIRS if has_sums else WITH_PAIRS)[n_rows]
+    peers = ("numba", "pdist") if labels == "true" else ("numba",)
+    race_search(benchmark, X[:, :width], target, 4, metric, peers, loss=loss)
+
+
+CLASS_CASES = {
+    **{f"{n} uneven classes": {"n_classes": n} for n in (3, 5, 10)},
+    "unbalanced": {"n_classes": 3, "balance": False},
+    **{f"scale {scale}": {"scale": scale} for scale in SCALES},
+    **{f"size {size}": {"size": size} for size in (2, 3, 5, 6, 7, 8)},
+    "a loose bound": {"far": 0.05},
+}
+
+
+@pytest.mark.parametrize("case", CLASS_CASES)
+@pytest.mark.parametrize("metric", ["cosine", "magnitude"])
+@pytest.mark.parametrize("n_rows", [85, 756])
+def test_class_targets(benchmark, n_rows, metric, case):
+    X, classes, scores = table(n_rows)
+    options = dict(CLASS_CASES[case])
+    size, n_classes = options.pop("size", 4), options.pop("n_classes", None)
+    if n_classes:
+        cuts = np.quantile(scores, np.linspace(0, 1, n_classes + 1)[1:-1] ** 0.7)
+        classes = np.searchsorted(cuts, scores)
+    most = NUMBA_SUBSETS[n_rows] if "far" in options else 300_000_000 // n_rows
+    width = max(w for w in range(size, X.shape[1] + 1) if comb(w, size) <= most)
+    # Evenly spaced columns keep the table's whole range of scales.
+    X = X[:, np.linspace(0, X.shape[1] - 1, width).astype(int)]
+    race_search(
+        benchmark, X, targets.classes(classes), size, metric, ("numba", "general"), **options
+    )
+
+
+@pytest.mark.parametrize(("metric", "kind", "loss"), [KINDS[i] for i in (0, 1, 2, 5, 8)])
+@pytest.mark.parametrize("n_rows", [85, 756])
+def test_set_up(benchmark, n_rows, metric, kind, loss):
+    """A whole call on the whole table, with next to nothing to search."""
+    X, classes, scores = table(n_rows)
+    target = targets.classes(classes) if kind == "classes" else targets.graded(scores)
+    if kind == "matrix":
+        target = targets.from_matrix(target.values)
+    result = race(benchmark, lambda: search_subsets(X, target, 1, metric=metric, loss=loss), {})
+    assert len(result.errors) == 10
+
+
+@pytest.mark.parametrize("metric", ["cosine", "magnitude"])
+def test_four_of_283(benchmark, metric):
+    X, classes, _ = table(85)
+    X, target = X[:73, :283], targets.classes(classes[:73])
+    result = benchmark.pedantic(lambda: search_subsets(X, target, 4, metric=metric), rounds=1)
+    assert result.exact
+
+
+@pytest.mark.parametrize(("metric", "width"), [("cosine", 200), ("magnitude", 130)])
+def test_threads(benchmark, metric, width):
+    X, classes, _ = table(85)
+    X, target = X[:, :width], targets.classes(classes)
+    alone = {"one thread": lambda: search_subsets(X, target, 4, metric=metric, n_threads=1)}
+    assert race(benchmark, lambda: search_subsets(X, target, 4, metric=metric), alone).exact
+
+
+def test_split_for_64_threads(benchmark):
+    """Times each chunk that 64 threads would take, and deals them out as the threads would."""
+    from time import thread_time
+
+    X, classes, _ = table(85)
+    objective = make_objective(X[:, :150], targets.classes(classes))
+    count = objective.count(4)
+    chunk = objective.scanner(4, n_threads=64).kernel.chunk_size(count)
+    scanner = objective.scanner(4, n_threads=1)
+
+    def deal():
+        seconds, subsets = np.zeros(64), np.zeros(64)
+        for start, stop in pairwise([*range(0, count, chunk), count]):
+            began = thread_time()
+            scanner.scan(start, stop)
+            free = seconds.argmin()
+            seconds[free] += thread_time() - began
+            subsets[free] += stop - start
+        return seconds, subsets
+
+    seconds, subsets = benchmark.pedantic(deal, rounds=1)
+    print(f"\n{-(-count // chunk)} chunks of {chunk} subsets; the busiest thread has", end=" ")
+    print(f"{subsets.max() / subsets.mean():.3f}x the mean subsets", end=" ")
+    print(f"and {seconds.max() / seconds.mean():.3f}x the mean time")
+    assert subsets.sum() == count
+
+
+@pytest.mark.parametrize(("n_rows", "width"), [(85, 10), (756, 7)])
+def test_spearman_against_bioenv(benchmark, n_rows, width):
+    from skbio import DistanceMatrix
+    from skbio.stats.distance import bioenv
+
+    X = table(n_rows)[0]
+    distances = squareform(pdist(reference.scale_columns(X[:, -20:], "standard")))
+    frame = pd.DataFrame(X[:, : 5 * width : 5]).rename(index=str, columns=str)
+    options = {"metric": "euclidean", "loss": "spearman", "scale": "standard", "top": 1}
+    theirs = []
+
+    def every_size():
+        target = targets.from_matrix(distances)
+        return [search_subsets(frame, target, k, **options) for k in range(1, width + 1)]
+
+    peer = {"bioenv": lambda: theirs.append(bioenv(DistanceMatrix(distances), frame))}
+    results = race(benchmark, every_size, peer, rounds=3, peer_rounds=1)
+    assert [", ".join(result.names[0]) for result in results] == list(theirs[0].index)
+    np.testing.assert_allclose([1 - r.errors[0] for r in results], theirs[0].correlation, atol=1e-6)
