@@ -10,6 +10,7 @@ def _collect_speedups(request, benchmark):
         _speedups[request.node.name] = benchmark.stats.stats.min, benchmark.extra_info["speedups"]
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
     if _speedups:
         terminalreporter.section("times faster than each peer")

@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import estimators as estimators
 from . import plot as plot
 from . import speech as speech

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, replace
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -121,9 +122,10 @@ def _check_spellings(name: str, levels: NDArray[Any]) -> None:
     seen: dict[str, str] = {}
     for level in levels.tolist() if levels.dtype.kind in "OU" else ():
         if isinstance(level, str):
-            twin = seen.setdefault("".join(level.split()).casefold(), level)
+            plain = "".join(normalize("NFKC", level).split()).casefold().rstrip(".")
+            twin = seen.setdefault(plain, level)
             if twin != level:
                 raise InputError(
-                    f"{name!r} has both {twin!r} and {level!r}, which differ only by case or "
-                    "spaces. Spell them alike, or give them clearly different names."
+                    f"{name!r} has both {twin!r} and {level!r}, which differ only by case, "
+                    "spaces or a full stop. Spell them alike, or give them clearly different names."
                 )
