@@ -1,0 +1,16 @@
+"""Clustering, and whether the data is clustered at all."""
+
+from simmap.clusters.analysis import ClusterAnalysis, analyze_clusters
+from simmap.clusters.gaps import GapTest
+from simmap.clusters.kmeans import gla, random_swap
+from simmap.clusters.solutions import Clustering, centroid_index
+
+__all__ = [
+    "ClusterAnalysis",
+    "Clustering",
+    "GapTest",
+    "analyze_clusters",
+    "centroid_index",
+    "gla",
+    "random_swap",
+]
