@@ -1,11 +1,14 @@
 import json
+from importlib import import_module
 
 import numpy as np
 import psutil
 import pytest
 
 from simmap import InputError, permutation_test, search_subsets, stability, targets
+from simmap.cli import main
 from simmap.search import held_out_score
+from simmap.search.batches import in_batches
 from tests.cohorts import assert_same_list, cohort
 
 distributed = pytest.importorskip("distributed")
@@ -61,8 +64,6 @@ def test_each_worker_holds_the_data_once_and_an_interrupted_run_resumes(client, 
 
 
 def test_the_command_line_runs_on_a_scheduler(client, tmp_path, capsys):
-    from simmap.cli import main
-
     X.assign(label=LABELS).to_csv(tmp_path / "t.csv", index=False)
     command = ["search", str(tmp_path / "t.csv"), "--classes=label", "--size=3", "--permutations=9"]
     printed = []
@@ -85,6 +86,16 @@ def test_killing_every_worker_changes_nothing(client):
     result = search_subsets(X, TARGET, 6, client=client, progress=kill_them)
     assert not victims
     assert_same_list(result, search_subsets(X, TARGET, 6))
+
+
+def test_a_worker_that_lacks_a_package_is_named(client):
+    class NeedsMore:
+        def __reduce__(self):
+            return import_module, ("a_package_that_is_not_installed",)
+
+    with pytest.raises(InputError, match="worker lacks .*a_package_that_is_not_installed"):
+        next(in_batches(NeedsMore(), range(1), n_threads=1, client=client))
+    assert not any(name.startswith("simmap") for name in client.cluster.scheduler.worker_plugins)
 
 
 def test_an_address_is_not_a_client():

@@ -28,21 +28,21 @@ def in_batches(
     *,
     n_threads: int | None,
     client: Client,
-    first_length: int = 1,
+    shortest: int = 1,
 ) -> Generator[tuple[range, Value], None, None]:
     """Yield consecutive ranges of `items`, each with `job(range, n_threads)`. Close it after."""
     if client is not None:
         import_extra("distributed", "dask")
         from simmap.search.remote import on_cluster
 
-        yield from on_cluster(client, job, items, n_threads, first_length)
+        yield from on_cluster(client, job, items, n_threads, shortest)
         return
-    length = first_length
+    length = shortest
     while items:
         batch, items = items[:length], items[length:]
         start = perf_counter()
         value = job(batch, n_threads)
-        length = next_length(len(batch), perf_counter() - start, STEP_SECONDS)
+        length = max(shortest, next_length(len(batch), perf_counter() - start, STEP_SECONDS))
         yield batch, value
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 from uuid import uuid4
@@ -42,12 +43,12 @@ def cluster_threads(client: Client) -> int:
 
 
 def on_cluster(
-    client: Client, job: Job, items: range, n_threads: int | None, length: int
+    client: Client, job: Job, items: range, n_threads: int | None, shortest: int
 ) -> Iterator[tuple[range, Any]]:
     """Yield consecutive ranges of `items`, each with its value, as the workers finish them."""
     if not isinstance(client, Client):
         raise InputError(f"client must be a dask.distributed.Client; got {type(client).__name__}.")
-    shipment, start = f"simmap-{uuid4().hex}", perf_counter()
+    shipment, start, length = f"simmap-{uuid4().hex}", perf_counter(), shortest
     submitted: deque[Future] = deque()
     running: dict[Future, range] = {}
     finished: dict[Future, tuple[range, Any]] = {}
@@ -58,7 +59,7 @@ def on_cluster(
             n_tasks = TASKS_PER_THREAD * cluster_threads(client)
             while items and len(running) < n_tasks:
                 # The last tasks shrink, down to a point, so that the workers finish together.
-                taken = max(1, min(length, max(len(items) // n_tasks, length // 8)))
+                taken = max(shortest, min(length, max(len(items) // n_tasks, length // 8)))
                 batch, items = items[:taken], items[taken:]
                 future = client.submit(_run, shipment, batch, n_threads or 1, pure=False)
                 running[future] = batch
@@ -81,4 +82,6 @@ def on_cluster(
     finally:
         if client.status == "running":
             client.cancel(list(running))
-            client.unregister_worker_plugin(shipment)
+            # A worker that could not load the shipment does not have it.
+            with suppress(KeyError):
+                client.unregister_worker_plugin(shipment)

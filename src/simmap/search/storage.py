@@ -53,7 +53,7 @@ class StoredResult(ABC):
 
     def to_csv(self, path: PathLike) -> None:
         """Write `to_frame()` so that a spreadsheet shows names as text, never as formulas."""
-        from simmap.io import write_csv
+        from simmap.export import write_csv
 
         write_csv(self.to_frame(), path)
 

@@ -22,7 +22,6 @@ from simmap.targets import Target
 
 # A search that has done less than this share in its first step may be a long one.
 SLOW_START = 10 * STEP_SECONDS / HOUR
-FIRST_REMOTE_RANGE = 1024
 WAYS_TO_INSIST = " To run it anyway, pass a checkpoint or max_seconds=None."
 
 
@@ -163,9 +162,7 @@ def _exact_steps(
         report(done)
         if client is not None:
             job, ranks = partial(_scan_range, search, _head_start(search)), range(done, count)
-            batches = in_batches(
-                job, ranks, n_threads=n_threads, client=client, first_length=FIRST_REMOTE_RANGE
-            )
+            batches = in_batches(job, ranks, n_threads=n_threads, client=client)
             with closing(batches):
                 for batch, ranking in batches:
                     scanner.offer(ranking)
