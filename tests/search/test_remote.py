@@ -93,7 +93,7 @@ def test_a_worker_that_lacks_a_package_is_named(client):
         def __reduce__(self):
             return import_module, ("a_package_that_is_not_installed",)
 
-    with pytest.raises(InputError, match="worker lacks .*a_package_that_is_not_installed"):
+    with pytest.raises(InputError, match=r"a_package_that_is_not_installed.*same simmap"):
         next(in_batches(NeedsMore(), range(1), n_threads=1, client=client))
     assert not any(name.startswith("simmap") for name in client.cluster.scheduler.worker_plugins)
 

@@ -37,6 +37,17 @@ def _run(shipment: str, batch: range, n_threads: int) -> tuple[Any, float]:
     return value, perf_counter() - start
 
 
+def _ship(client: Client, job: Job, shipment: str) -> None:
+    try:
+        client.register_plugin(_Shipment(job), name=shipment)
+    # Dask passes a worker's failure on as a bare Exception.
+    except Exception as error:
+        raise InputError(
+            f"The Dask cluster could not load the job: {error}. "
+            "Install the same simmap on the scheduler and on every worker."
+        ) from error
+
+
 def cluster_threads(client: Client) -> int:
     """The threads of the workers that are up now; at least 1, since more may be on their way."""
     return max(1, sum(client.nthreads().values()))
@@ -54,7 +65,7 @@ def on_cluster(
     finished: dict[Future, tuple[range, Any]] = {}
     arrivals = as_completed(loop=client.loop)
     try:
-        client.register_plugin(_Shipment(job), name=shipment)
+        _ship(client, job, shipment)
         while items or running:
             n_tasks = TASKS_PER_THREAD * cluster_threads(client)
             while items and len(running) < n_tasks:
@@ -75,8 +86,6 @@ def on_cluster(
                 future.release()
             while submitted and submitted[0] in finished:
                 yield finished.pop(submitted.popleft())
-    except ImportError as error:
-        raise InputError(f"A Dask worker lacks simmap or a package it needs: {error}.") from error
     except (CancelledError, KilledWorker) as error:
         raise ConnectionError(f"The Dask cluster gave up on a task: {error}") from error
     finally:
