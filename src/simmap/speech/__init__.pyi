@@ -1,3 +1,6 @@
+from .annotations import read_pitch_track as read_pitch_track
+from .annotations import read_word_classes as read_word_classes
+from .annotations import read_words as read_words
 from .audio import Audio as Audio
 from .audio import find_audio as find_audio
 from .audio import is_audio as is_audio
@@ -5,6 +8,15 @@ from .audio import read_audio as read_audio
 from .cepstrum import cepstra as cepstra
 from .cepstrum import lpc as lpc
 from .cepstrum import lpc_to_cepstrum as lpc_to_cepstrum
+from .extraction import extract_features as extract_features
+from .pitch import PitchTrack as PitchTrack
+from .pitch import pitch_track as pitch_track
 from .recordings import MixedRatesError as MixedRatesError
 from .stacking import CepstralFrames as CepstralFrames
 from .stacking import cepstral_frames as cepstral_frames
+from .table import FeatureTable as FeatureTable
+from .text import word_accuracy as word_accuracy
+from .utterance import prosody as prosody
+from .words import Word as Word
+from .words import word_features as word_features
+from .words import word_prosody as word_prosody

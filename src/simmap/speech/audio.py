@@ -51,7 +51,9 @@ def find_audio(paths: Paths) -> list[Path]:
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        files = sorted(_walk(path), key=_natural_order) if path.is_dir() else [path]
+        files = [path]
+        if path.is_dir():
+            files = sorted(filter(is_audio, files_below(path)), key=_natural_order)
         if not files:
             raise InputError(f"The folder {path} holds no audio files (WAV, FLAC, Ogg, ...).")
         for file in files:
@@ -61,7 +63,9 @@ def find_audio(paths: Paths) -> list[Path]:
     return list(found.values())
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
+    """Every file that is not hidden. Links to folders are followed, but not round in circles."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot list {error.filename}: {error.strerror}.")
 
@@ -73,7 +77,7 @@ def _walk(folder: Path) -> Iterator[Path]:
             for name in sorted(folders)
             if not name.startswith(".") and Path(parent, name).resolve() not in seen
         ]
-        yield from (Path(parent, name) for name in names if is_audio(name) and name[0] != ".")
+        yield from (Path(parent, name) for name in names if name[0] != ".")
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from simmap.errors import InputError
-from simmap.speech.audio import Audio, stored_rate
+from simmap.speech.audio import Audio, check_resample, stored_rate
 
 
 class MixedRatesError(InputError):
@@ -24,34 +24,29 @@ class MixedRatesError(InputError):
         return self.advice("resample=")
 
 
-def files_by_rate(files: Iterable[Path]) -> dict[int, list[Path]]:
-    """The readable files at each sampling rate, lowest rate first."""
+def common_rate(
+    files: Iterable[Path], resample: int | None, *, required: bool
+) -> tuple[int | None, list[str]]:
+    """The (lowest) rate of the analysis, None if no file can be read; and notes on the rates."""
     groups = defaultdict(list)
     for file in files:
         with suppress(InputError):
             rate = stored_rate(file)
             groups[rate].append(file)
-    return dict(sorted(groups.items()))
-
-
-def describe_rates(groups: Mapping[int, list[Path]]) -> str:
-    parts = (
-        f"{len(files):,} at {rate} Hz ({files[0].name}{', ...' * (len(files) > 1)})"
-        for rate, files in groups.items()
-    )
-    return f"The recordings differ in sampling rate: {', '.join(parts)}."
-
-
-def rate_notes(groups: Mapping[int, list[Path]], resample: int | None) -> list[str]:
-    notes = [describe_rates(groups)] if len(groups) > 1 else []
-    if resample is not None and groups.keys() - {resample}:
+    notes = []
+    if len(groups) > 1:
+        parts = (
+            f"{len(group):,} at {rate} Hz ({group[0].name}{', ...' * (len(group) > 1)})"
+            for rate, group in sorted(groups.items())
+        )
+        notes.append(f"The recordings differ in sampling rate: {', '.join(parts)}.")
+    if resample is None:
+        if notes and required:
+            raise MixedRatesError(notes[0], min(groups))
+        return min(groups, default=None), notes
+    if groups.keys() - {check_resample(resample)}:
         notes.append(f"Resampled to {resample} Hz.")
-    return notes
-
-
-def require_one_rate(groups: Mapping[int, list[Path]], resample: int | None) -> None:
-    if len(groups) > 1 and resample is None:
-        raise MixedRatesError(describe_rates(groups), min(groups))
+    return resample, notes
 
 
 def why_no_frames(audio: Audio, window: float) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from simmap.errors import InputError
 from simmap.progress import Progress, progress_reporter
 from simmap.speech import recordings
-from simmap.speech.audio import Audio, Paths, check_resample, find_audio, read_audio
+from simmap.speech.audio import Audio, Paths, find_audio, read_audio
 from simmap.speech.cepstrum import cepstra
 from simmap.speech.signals import Floats, Positions
 
@@ -85,9 +85,7 @@ def cepstral_frames(
     >>> simmap.analyze_clusters(frames.values, 256, ordered=True)  # doctest: +SKIP
     """
     files = find_audio(paths)
-    rates = recordings.files_by_rate(files)
-    recordings.require_one_rate(rates, resample)
-    rate = min(rates, default=None) if resample is None else check_resample(resample)
+    rate, notes = recordings.common_rate(files, resample, required=True)
     settings = cepstral_settings(options, rate)
 
     parts, skipped = {}, {}
@@ -104,13 +102,12 @@ def cepstral_frames(
     values = np.concatenate(list(parts.values()))
     file_of_frame = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
     values.flags.writeable = file_of_frame.flags.writeable = False
-    notes = recordings.rate_notes(rates, resample) + recordings.skip_notes(skipped)
     return CepstralFrames(
         values=values,
         files=tuple(parts),
         file_of_frame=file_of_frame,
         rate=rate,
         skipped=MappingProxyType(skipped),
-        notes=tuple(notes),
+        notes=(*notes, *recordings.skip_notes(skipped)),
         settings=MappingProxyType({**settings, "resample": resample}),
     )

@@ -1,0 +1,206 @@
+"""`simmap extract`: from recordings to a table for `map` and `search`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from simmap.cli.dataset import MetaOptions, join_meta, meta_options
+from simmap.cli.options import (
+    INPUT_FILE,
+    OUTPUT_FILE,
+    CommaList,
+    note,
+    quiet_option,
+    show_progress,
+    threads_option,
+)
+from simmap.errors import InputError
+from simmap.files import check_output
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from simmap.speech.extraction import Extraction
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+SETS = click.Choice(["prosody", "words", "mfcc", "rcc", "lpcc"], case_sensitive=False)
+CEPSTRAL_OPTIONS = (
+    "window",
+    "shift",
+    "preemphasis",
+    "n_coefficients",
+    "remove_silence",
+    "remove_dc",
+)
+SOME_SKIPPED = 3
+KEY = "file"
+
+
+@click.command("extract")
+@click.argument(
+    "paths", metavar="AUDIO...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--set",
+    "sets",
+    type=CommaList(SETS),
+    multiple=True,
+    help="What to measure.  [default: prosody]",
+)
+@click.option("-o", "--output", type=OUTPUT_FILE, help="The CSV file.  [default: standard output]")
+@click.option("--reasons", type=OUTPUT_FILE, help="A CSV file for the reason behind each NaN.")
+@click.option("--resample", type=int, metavar="HZ", help="Bring every file to this rate.")
+@click.option(
+    "--f0-range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="Where Praat looks for F0, in Hz.  [default: 75 600, fitted to the voice]",
+)
+@click.option("--f0-tracks", type=FOLDER, help="Your own F0 tracks, named like the recordings.")
+@click.option("--textgrids", type=FOLDER, help="Word times.  [default: beside the recordings]")
+@click.option("--tier", metavar="NAME", help="The TextGrids' tier of words.")
+@click.option("--word-classes", type=INPUT_FILE, help="A table with columns 'word' and 'class'.")
+@click.option("--transcripts", type=FOLDER, help="What was heard in each recording; needs --text.")
+@click.option("--text", type=INPUT_FILE, help="The text that was read, for word accuracy.")
+@click.option("--frames", is_flag=True, help="Cepstra: a row for each frame, not means and SDs.")
+@click.option(
+    "--window", type=float, metavar="SECONDS", help="Cepstra: frame length.  [default: 0.030]"
+)
+@click.option(
+    "--shift", type=float, metavar="SECONDS", help="Cepstra: frame step.  [default: 0.015]"
+)
+@click.option("--preemphasis", type=float, help="Cepstra: 0 for none.  [default: 0.97]")
+@click.option(
+    "--coefficients",
+    "n_coefficients",
+    type=int,
+    metavar="N",
+    help="Cepstra: how many.  [default: 12; 10 for lpcc]",
+)
+@click.option("--remove-silence/--keep-silence", default=None, help="Cepstra.  [default: remove]")
+@click.option("--remove-dc/--keep-dc", default=None, help="Cepstra.  [default: remove]")
+@meta_options()
+@threads_option
+@quiet_option
+def command(
+    paths: tuple[Path, ...],
+    sets: tuple[tuple[str, ...], ...],
+    output: Path | None,
+    reasons: Path | None,
+    frames: bool,
+    meta: MetaOptions,
+    n_threads: int | None,
+    **options: Any,
+) -> None:
+    """Turn audio files, and folders of them, into a table with a row for each recording.
+
+    A file that cannot be used is named and skipped, and the exit status is then 3.
+
+    \b
+    simmap extract recordings --meta speakers.csv -o voices.csv
+    simmap extract recordings --textgrids grids --word-classes classes.csv -o voices.csv
+    """
+    import pandas as pd
+
+    from simmap.io.wording import counted
+    from simmap.speech.recordings import skip_notes
+
+    chosen = [name for group in sets for name in group] or ["prosody"]
+    extraction = _prepare(paths, chosen, meta, **options)
+    named = [*meta.meta, options["text"], options["word_classes"]]
+    _check_outputs(output, reasons, [*extraction.inputs, *filter(None, named)])
+    labels = join_meta(pd.DataFrame({KEY: extraction.row_names}), meta, key=KEY, partial=True)
+    for sentence in extraction.notes:
+        note(sentence if options["resample"] else f"Warning: {sentence}")
+
+    if frames:
+        features, skipped, summary = _per_frame(extraction, n_threads)
+    else:
+        features, skipped, summary = _per_file(extraction, n_threads, reasons)
+    _write(labels.merge(features.reset_index(), on=KEY, suffixes=("_meta", "")), output)
+    for sentence in skip_notes(skipped):
+        note(f"Warning: {sentence}")
+    size = f"{counted(len(features), 'row')}, {counted(features.shape[1], 'feature')}"
+    note("\n".join([f"{output or 'The table'}: {size}.", *summary]))
+    if skipped:
+        raise click.exceptions.Exit(SOME_SKIPPED)
+
+
+def _prepare(
+    paths: tuple[Path, ...],
+    sets: list[str],
+    meta: MetaOptions,
+    *,
+    word_classes: Path | None,
+    text: Path | None,
+    **options: Any,
+) -> "Extraction":
+    from simmap.io.source import Source
+    from simmap.speech.annotations import load_word_classes, load_words_of_text
+    from simmap.speech.extraction import Extraction
+    from simmap.speech.recordings import MixedRatesError
+
+    if (text is None) != (options["transcripts"] is None):
+        raise click.UsageError("Word accuracy needs both --text and --transcripts.")
+    form = Source(Path(), encoding=meta.encoding, decimal=meta.decimal, flag_prefix="--")
+    cepstral = {name: options.pop(name) for name in CEPSTRAL_OPTIONS}
+    try:
+        return Extraction.prepare(
+            paths,
+            sets,
+            classes=load_word_classes(replace(form, path=word_classes)) if word_classes else None,
+            reference=load_words_of_text(replace(form, path=text)) if text else None,
+            text_form=form,
+            cepstral_options={name: value for name, value in cepstral.items() if value is not None},
+            **options,
+        )
+    except MixedRatesError as error:
+        raise InputError(error.advice("--resample ")) from None
+
+
+def _check_outputs(output: Path | None, reasons: Path | None, inputs: list[Path | str]) -> None:
+    for path in filter(None, (output, reasons)):
+        # This also protects the first recording in `simmap extract -o *.wav`.
+        if path.suffix.lower() != ".csv":
+            raise InputError(f"The output is a CSV file, so give {path} the ending .csv.")
+        check_output(path, inputs)
+    if output and reasons and output.resolve() == reasons.resolve():
+        raise InputError("--output and --reasons must be different files.")
+
+
+Measured = tuple["pd.DataFrame", Mapping[Path, str], list[str]]
+"""Features indexed by row name, the files that were skipped, and a summary."""
+
+
+def _per_file(extraction: "Extraction", n_threads: int | None, reasons: Path | None) -> Measured:
+    from simmap.speech.table import missing_summary
+
+    table = extraction.run(n_threads, show_progress())
+    if reasons:
+        _write(table.missing(), reasons)
+    return table.to_frame(), table.skipped, missing_summary(table)
+
+
+def _per_frame(extraction: "Extraction", n_threads: int | None) -> Measured:
+    from simmap.speech import cepstral_frames
+
+    recipe = extraction.recipe
+    if len(recipe.sets) > 1 or not recipe.cepstra or recipe.reference:
+        raise click.UsageError("--frames takes one set: --set mfcc, rcc or lpcc.")
+    files = [job.file for job in extraction.jobs]
+    settings = {**recipe.cepstra[recipe.sets[0]], "n_threads": n_threads}
+    stack = cepstral_frames(files, resample=recipe.resample, progress=show_progress(), **settings)
+    names = dict(zip(map(str, files), extraction.row_names, strict=True))
+    return stack.to_frame().rename(index=names), stack.skipped, []
+
+
+def _write(frame: "pd.DataFrame", path: Path | None) -> None:
+    from simmap.export import csv_text, write_csv
+
+    if path is None:
+        click.echo(csv_text(frame), nl=False)
+    else:
+        write_csv(frame, path)

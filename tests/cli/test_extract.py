@@ -1,0 +1,111 @@
+from io import StringIO
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+from simmap.cli import main
+from simmap.speech import cepstral_frames
+from tests.speech.made import RATE, textgrid, voice
+
+pytest.importorskip("parselmouth")
+
+
+@pytest.fixture
+def simmap(tmp_path, monkeypatch, capsys):
+    """Runs a command line beside the folder wav/, and gives its status, output and notes."""
+    monkeypatch.chdir(tmp_path)
+    Path("wav").mkdir()
+    for number, hertz in (1, 110), (2, 160), (3, 220):
+        soundfile.write(f"wav/s{number}.wav", voice(0.5, hertz, hertz + 4), RATE)
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_the_table_works_in_map_with_the_advice_given(simmap):
+    status, out, notes = simmap("extract wav --set prosody -o t.csv --reasons why.csv")
+    assert (status, out) == (0, "")
+    assert_allclose(pd.read_csv("t.csv")["f0_mean_hz"], [112, 162, 222], atol=0.5)
+    assert "no pauses" in notes
+    assert "no pauses" in set(pd.read_csv("why.csv")["reason"])
+    assert simmap("map t.csv -o map.png " + notes[notes.index("--missing") :])[0] == 0
+
+
+def test_a_bad_file_is_named_even_when_quiet_and_sets_the_status(simmap):
+    Path("wav/broken.wav").write_bytes(b"RIFF")
+    status, out, notes = simmap("extract wav -q")
+    assert status == 3
+    assert list(pd.read_csv(StringIO(out))["file"]) == ["s1.wav", "s2.wav", "s3.wav"]
+    assert notes.count("\n") == 1
+    assert "broken.wav" in notes
+
+
+def test_meta_is_joined_by_name_and_both_kinds_of_stray_are_reported(simmap):
+    Path("meta.csv").write_text("id,sex\ns3,f\ns9,f\ns1,m\n")
+    status, out, notes = simmap("extract wav --meta meta.csv")
+    assert status == 0
+    assert list(pd.read_csv(StringIO(out))["sex"].fillna("-")) == ["m", "-", "f"]
+    warnings = notes.partition("The table:")[0]
+    assert "s9" in warnings
+    assert "s2" in warnings
+
+
+def test_words_own_f0_and_word_accuracy(simmap):
+    Path("f0").mkdir()
+    for number, heard in (1, "the sun"), (2, "a sun"), (3, ""):
+        words = [(0, 0.1, "The"), (0.1, 0.2, ""), (0.2, 0.5, "Sun")]
+        Path(f"wav/s{number}.TextGrid").write_text(textgrid(0.5, words=words))
+        Path(f"wav/s{number}.txt").write_text(heard)
+        Path(f"f0/s{number}.csv").write_text(f"time,f0\n0.30,{number}00\n0.31,{number}00\n")
+    Path("classes.csv").write_text("word,class\nsun,noun\n")
+    Path("text.txt").write_text("The Sun.")
+    status, out, _ = simmap(
+        "extract wav --word-classes classes.csv --f0-tracks f0 --text text.txt --transcripts wav"
+    )
+    table = pd.read_csv(StringIO(out))
+    assert status == 0
+    assert_allclose(table["word_noun_duration_s"], 0.3)
+    assert_allclose(table["word_noun_f0_mean_hz"], [100, 200, 300])
+    assert_allclose(table["word_accuracy_percent"], [100, 50, 0])
+
+
+def test_frames(simmap):
+    out = simmap("extract wav --set lpcc --frames --shift 0.1 --keep-dc")[1]
+    expected = cepstral_frames("wav", kind="lpcc", shift=0.1, remove_dc=False)
+    assert_allclose(pd.read_csv(StringIO(out), index_col="file"), expected.values)
+
+
+def test_mixed_rates(simmap):
+    soundfile.write("wav/s4.wav", voice(0.5, 120, rate=8000), 8000)
+    for options, expected in ("", 0), ("--set mfcc", 1), ("--set mfcc --resample 8000", 0):
+        status, _, notes = simmap(f"extract wav {options}")
+        assert status == expected
+        assert "1 at 8000 Hz (s4.wav), 3 at 16000 Hz" in notes
+        assert ("--resample 8000" in notes) == bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o wav/s1.wav", "ending .csv"),
+        ("--meta meta.csv -o meta.csv", "is an input"),
+        ("--frames", "one set"),
+        ("--text meta.csv", "--transcripts"),
+        ("typo.wav", "does not exist"),
+    ],
+)
+def test_a_mistake_is_one_line_and_loses_nothing(simmap, options, message):
+    Path("meta.csv").write_text("id,sex\ns1,f\ns2,f\ns3,m\n")
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    status, _, notes = simmap(f"extract wav {options}")
+    assert status in (1, 2)
+    assert message in notes
+    assert notes.count("\n") == 1
+    assert before == {path: path.read_bytes() for path in Path().rglob("*.*")}
