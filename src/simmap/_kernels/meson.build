@@ -36,14 +36,12 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 kernel_headers = include_directories('.')
-not_installed += '_kernels/meson.build'
 
 # Each entry: the module below simmap._kernels, its source and its compiler options.
 modules = [['runtime', 'runtime.pyx', exact_args], ['dispatch', 'dispatch.pyx', exact_args]]
 foreach family : ['pairwise', 'search', 'clusters', 'speech']
   # The family's own meson.build names its `built_once` and `built_per_instruction_set` sources.
   subdir(family)
-  not_installed += '_kernels' / family / 'meson.build'
   foreach name : built_once
     modules += [[f'@family@.@name@', family / name + '.pyx', exact_args]]
   endforeach

@@ -1,0 +1,1 @@
+# Lets Cython resolve `from simmap cimport capi`.

@@ -1,0 +1,1 @@
+"""The Cython interface has no Python names. See capi.pxd."""
