@@ -167,7 +167,7 @@ cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogi
     cdef size_t pair = 0
     cdef int i, j
     for i in range(1, problem.n_samples):
-        if _stops_at(i, watch):
+        if _stops_at(i - 1, watch):
             return INFINITY
         values = _map_row(scorer, i)
         for j in range(i):

@@ -197,7 +197,7 @@ cdef class SubsetScan(BestSubsets):
     def chunk_size(self, int64_t n_ranks):
         """How many of these ranks a thread takes at a time."""
         cdef double brief = max(CHUNK_SECONDS / self.plan.seconds_each, 32.0)
-        return <int64_t> min(brief, 1 + n_ranks / (16.0 * self.n_threads))
+        return <int64_t> min(brief, 1 + n_ranks / (32.0 * self.n_threads))
 
     def scan(self, int64_t start, int64_t stop, double seconds=INFINITY):
         """Search from rank `start` for about `seconds`, and return the first rank not searched."""

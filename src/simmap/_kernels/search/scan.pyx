@@ -39,7 +39,7 @@ cdef void make_plan(
     cdef bint is_linear = scores_without_pairs(problem), is_cosine = problem.metric == COSINE
     plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
     plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
-    # Spearman's screen is part of its scoring, and float32 cannot hold every `far`.
+    # Ranks have a screen of their own, and float32 cannot hold every `far`.
     if problem.loss == SPEARMAN or (problem.loss == ABSOLUTE and problem.far * problem.unit > 1e30):
         return
     if general_only or not (is_linear and (is_cosine or n >= MANY_ROWS)):
@@ -140,7 +140,7 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
 
 
 cdef inline void _add_waiting(
-    Worker* worker, const int* prefix, int last, float bound
+    Worker* worker, const int* prefix, int last, double bound
 ) noexcept nogil:
     cdef int level = worker.plan.size - 1
     cdef int* subset = worker.waiting_subsets + <size_t> worker.n_waiting * worker.plan.size
@@ -149,6 +149,11 @@ cdef inline void _add_waiting(
         subset[level] = subset[level - 1]
         level -= 1
     subset[level] = last
+    if worker.plan.problem.loss == SPEARMAN:
+        # Its screen bins the float64 map, so it is the first half of scoring.
+        bound = subset_error(&worker.scorer, subset, -INFINITY, worker.watch)
+        if bound > worker.best.cutoff:
+            return
     worker.waiting[worker.n_waiting] = Keyed(min(bound, 1e37) if bound > 0 else 0, worker.n_waiting)
     worker.n_waiting += 1
 

@@ -5,8 +5,8 @@ from libc.string cimport memcpy, memset
 
 
 cdef enum:
-    MOST_BUCKETS = 512
-    FEW_ITEMS = 12
+    MOST_BUCKETS = 1024
+    FEW_ITEMS = 16
 
 
 cdef void sort_keyed(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
@@ -14,7 +14,7 @@ cdef void sort_keyed(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
     cdef Keyed item
     if n_items > FEW_ITEMS:
         _distribute(items, n_items, spare)
-        return
+    # Every item is now within a few places of its own.
     for i in range(1, n_items):
         item = items[i]
         j = i
@@ -26,25 +26,27 @@ cdef void sort_keyed(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
 
 cdef void _distribute(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
     cdef uint32_t ends[MOST_BUCKETS + 1]
-    cdef int bucket, last = min(n_items, <size_t> MOST_BUCKETS) - 1
+    cdef int bucket, last = min(2 * n_items, <size_t> MOST_BUCKETS) - 1
     cdef double low = items[0].key, high = low
     cdef size_t i, start = 0
     for i in range(n_items):
         low, high = min(low, items[i].key), max(high, items[i].key)
-    if not low < high:
+    # Keys closer than this are left to the insertion pass, since the gain would overflow.
+    if not high - low > 1e-300:
         return
     # The lowest and the highest key part, so the recursion ends.
+    cdef double gain = last / (high - low)
     memset(ends, 0, (last + 2) * sizeof(uint32_t))
     for i in range(n_items):
-        ends[<int> ((items[i].key - low) / (high - low) * last) + 1] += 1
+        ends[<int> ((items[i].key - low) * gain) + 1] += 1
     for bucket in range(last):
         ends[bucket + 1] += ends[bucket]
     for i in range(n_items):
-        bucket = <int> ((items[i].key - low) / (high - low) * last)
+        bucket = <int> ((items[i].key - low) * gain)
         spare[ends[bucket]] = items[i]
         ends[bucket] += 1
     memcpy(items, spare, n_items * sizeof(Keyed))
     for bucket in range(last + 1):
-        if ends[bucket] - start > 1:
-            sort_keyed(items + start, ends[bucket] - start, spare)
+        if ends[bucket] - start > FEW_ITEMS:
+            _distribute(items + start, ends[bucket] - start, spare)
         start = ends[bucket]
