@@ -35,6 +35,13 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
+# __builtin_cpu_supports lives in compiler-rt, which clang-cl does not link by itself.
+link_args = []
+if cc.get_id() == 'clang-cl'
+  query = [gnu + '--rtlib=compiler-rt', gnu + '-print-libgcc-file-name']
+  link_args += run_command(cc.cmd_array(), query, check: true).stdout().strip()
+endif
+
 kernel_headers = include_directories('.')
 
 # Each entry: the module below simmap._kernels, its source and its compiler options.
@@ -61,6 +68,7 @@ foreach module : modules
     c_args: module[2],
     include_directories: kernel_headers,
     dependencies: openmp,
+    link_args: link_args,
     limited_api: '3.11',
     subdir: parts.length() == 1 ? 'simmap/_kernels' : 'simmap/_kernels' / parts[0],
     install: true,
