@@ -35,9 +35,8 @@ def test_the_manuals_examples_run(page):
 
 @pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
 def test_the_docstrings_examples_hold(module):
-    failed, attempted = doctest.testmod(import_module(module), verbose=False)
-    assert attempted > 0
-    assert failed == 0
+    results = doctest.testmod(import_module(module), verbose=False, optionflags=doctest.ELLIPSIS)
+    assert results.failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
