@@ -1,6 +1,6 @@
 """What the search is timed against, beside numba_search.py, and the tables it is timed on."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, islice
 
 import numba
@@ -59,18 +59,27 @@ def _euclidean_errors(columns, target, weights, prefixes, n_threads):
     return errors
 
 
-def numba_call(Z, target, weights, size, metric):
-    """numba_search.prepare, with a twin of the same kind for Euclidean maps."""
-    if metric != "euclidean":
-        return numba_search.prepare(Z, target, weights, size, metric)
+def numba_call(Z, target, weights, size, metric, about):
+    """Numba's loop on a random sample of the search's own prefixes, and how many subsets that is.
+
+    It keeps every error in memory and is slow, so it cannot be given the whole search.
+    """
+    n_features, rng = Z.shape[1], np.random.default_rng(0)
+    n_prefixes = max(about * size // (n_features - size + 1), 8) // 8 * 8
+    prefixes = np.sort([rng.permutation(n_features - 1)[: size - 1] for _ in range(n_prefixes)])
     arguments = [
         np.ascontiguousarray(np.pad(rows, ((0, 0), (0, -len(Z) % LANES))), np.float32)
         for rows in (Z.T, np.tril(squareform(target)), np.tril(squareform(weights)))
     ]
-    arguments += [np.array(list(combinations(range(Z.shape[1] - 1), size - 1)))]
-    return lambda: np.sort(
-        np.partition(_euclidean_errors(*arguments, numba.get_num_threads()).ravel(), 10)[:10]
-    )
+    if metric == "euclidean":
+        errors = partial(_euclidean_errors, *arguments, prefixes)
+    else:
+        errors = partial(numba_search.errors_of, *arguments, prefixes, metric == "cosine")
+
+    def call():
+        return np.sort(np.partition(errors(numba.get_num_threads()).ravel(), 10)[:10])
+
+    return call, int((n_features - 1 - prefixes[:, -1]).sum())
 
 
 def pdist_call(Z, target, weights, size, metric, loss, n_subsets):

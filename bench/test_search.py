@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import comb
+from time import thread_time
 
 import numba
 import numpy as np
@@ -21,8 +22,8 @@ from tests.search_cases import make_objective
 # The features searched at size 4, by rows: enough that set-up does not decide the ratio.
 WITHOUT_PAIRS = {85: 150, 756: 70}
 WITH_PAIRS = {85: 70, 756: 36}
-# The peers' cost a subset is steady, so they are timed on as many candidates but fewer prefixes.
-NUMBA_SUBSETS = {85: 300_000, 756: 7_000}
+# The peers' cost a subset is steady, so they are timed on this many.
+NUMBA_SUBSETS = {85: 100_000, 756: 3_000}
 PDIST_SUBSETS = {85: 500, 756: 20}
 
 KINDS = [
@@ -45,19 +46,9 @@ def race_search(benchmark, X, target, size, metric, peers=("numba",), **options)
     weights = np.full(len(goal), 1 / len(goal))
     calls = {}
     if "numba" in peers:
-        # A smaller size leaves Numba more candidates to share each prefix, never fewer.
-        shape = max(
-            (
-                (width, k)
-                for k in range(min(size, 3), size + 1)
-                for width in range(k + 2, Z.shape[1] + 1)
-                if comb(width, k) <= NUMBA_SUBSETS[n_rows]
-            ),
-            key=lambda shape: shape[0] / shape[1],
-        )
         numba.set_num_threads(min(thread_count(), numba.config.NUMBA_NUM_THREADS))
-        call = numba_call(Z[:, : shape[0]], goal, weights, shape[1], metric)
-        calls["numba"] = call, count / comb(*shape)
+        call, few = numba_call(Z, goal, weights, size, metric, NUMBA_SUBSETS[n_rows])
+        calls["numba"] = call, count / few
     if "pdist" in peers:
         few = PDIST_SUBSETS[n_rows]
         calls["pdist"] = (
@@ -65,12 +56,12 @@ def race_search(benchmark, X, target, size, metric, peers=("numba",), **options)
             count / few,
         )
     if "general" in peers:
-        few = min(count, NUMBA_SUBSETS[n_rows])
+        part = count if "far" in options else min(count, 3 * NUMBA_SUBSETS[n_rows])
 
         def general():
-            Scanner(objective, size, top=10, n_threads=None, general_only=True).scan(0, few)
+            Scanner(objective, size, top=10, n_threads=None, general_only=True).scan(0, part)
 
-        calls["general kernel"] = general, count / few
+        calls["general kernel"] = general, count / part
 
     def search():
         return search_subsets(X, target, size, metric=metric, **options)
@@ -104,7 +95,7 @@ CLASS_CASES = {
     "unbalanced": {"n_classes": 3, "balance": False},
     **{f"scale {scale}": {"scale": scale} for scale in SCALES},
     **{f"size {size}": {"size": size} for size in (2, 3, 5, 6, 7, 8)},
-    "a loose bound": {"far": 0.05},
+    "a loose bound": {"far": {"cosine": 1.0, "magnitude": 0.25}},
 }
 
 
@@ -118,7 +109,9 @@ def test_class_targets(benchmark, n_rows, metric, case):
     if n_classes:
         cuts = np.quantile(scores, np.linspace(0, 1, n_classes + 1)[1:-1] ** 0.7)
         classes = np.searchsorted(cuts, scores)
-    most = NUMBA_SUBSETS[n_rows] if "far" in options else 300_000_000 // n_rows
+    most = 300_000_000 // n_rows
+    if "far" in options:
+        options["far"], most = options["far"][metric], 50 * most // n_rows
     width = max(w for w in range(size, X.shape[1] + 1) if comb(w, size) <= most)
     # Evenly spaced columns keep the table's whole range of scales.
     X = X[:, np.linspace(0, X.shape[1] - 1, width).astype(int)]
@@ -157,8 +150,6 @@ def test_threads(benchmark, metric, width):
 
 def test_split_for_64_threads(benchmark):
     """Times each chunk that 64 threads would take, and deals them out as the threads would."""
-    from time import thread_time
-
     X, classes, _ = table(85)
     objective = make_objective(X[:, :150], targets.classes(classes))
     count = objective.count(4)

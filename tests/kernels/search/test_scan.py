@@ -24,11 +24,11 @@ def test_few_subsets_need_float64(isa, kind, metric, loss):
     assert n_scored < 0.05 * n_screened
 
 
-@pytest.mark.parametrize("metric", ["cosine", "magnitude"])
-def test_a_loose_screen_gives_way_to_the_general_kernel(metric):
+@pytest.mark.parametrize(("metric", "far"), [("cosine", 1.0), ("magnitude", 0.2)])
+def test_a_loose_screen_gives_way_to_the_general_kernel(metric, far):
     rng = np.random.default_rng(4)
     X = make_table("gaussian", 30, 40, rng)
-    objective = make_objective(X, make_target("2 classes", X, rng)[0], metric=metric, far=0.2)
+    objective = make_objective(X, make_target("2 classes", X, rng)[0], metric=metric, far=far)
     scanner = objective.scanner(4, n_threads=1)
     scanner.scan(0, objective.count(4))
     [(n_screened, n_misjudged, _)] = scanner.kernel.work

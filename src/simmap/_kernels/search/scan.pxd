@@ -43,6 +43,7 @@ cdef struct Worker:
     int* waiting_subsets
     int n_waiting
     int64_t n_screened
+    int64_t n_quick  # of those, by the quick screen
     int64_t n_misjudged  # passed the first screen, yet proved clearly too poor
     int64_t n_scored
 

@@ -62,7 +62,7 @@ cdef void start_worker(
     cdef size_t subset_bytes = plan.size * sizeof(int)
     worker.plan, worker.best, worker.watch = plan, best, NULL
     worker.n_runs = worker.n_batched = worker.n_waiting = 0
-    worker.n_screened = worker.n_misjudged = worker.n_scored = 0
+    worker.n_screened = worker.n_quick = worker.n_misjudged = worker.n_scored = 0
     worker.uses_quick = plan.quick.screen != NULL
     start_enumerator(&worker.walk, problem.n_features, plan.size, plan.n_fixed, arena)
     start_scorer(&worker.scorer, problem, plan.size, arena)
@@ -180,11 +180,14 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
                         cutoff = _screen_cutoff(worker)
             bounds += run.count
     worker.n_screened += worker.n_batched
+    worker.n_quick += worker.n_batched * worker.uses_quick
     worker.n_runs = worker.n_batched = 0
     # A quick screen that lets too much through costs more than it saves. It gets another chance
     # as the count of screened subsets grows, and with it the cutoff falls.
     if worker.plan.quick.screen != NULL and worker.plan.general.screen != NULL:
-        worker.uses_quick = worker.n_misjudged <= 256 + worker.n_screened // 16
+        worker.uses_quick = (
+            worker.n_misjudged <= 256 + worker.n_quick // 4 + worker.n_screened // 256
+        )
 
 
 cdef inline void _add_run(Worker* worker, const int* prefix, int first, int count) noexcept nogil:
