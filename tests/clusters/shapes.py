@@ -53,11 +53,12 @@ def autocorrelated(rng, n, d):
 
 
 def noisy_drift(rng, n, d):
-    """A slow wander that makes up only part of each frame's variance."""
+    """A slow wander, in one column or in all, that is only part of each frame's variance."""
     from scipy.signal import lfilter
 
     drift = lfilter([0.1], [1, -0.995], gaussian(rng, n + 1000, d), axis=0)[1000:]
-    return drift + rng.choice([0.5, 1, 1.5]) * gaussian(rng, n, d), {"ordered": True}
+    drift[:, rng.choice([1, d]) :] = 0
+    return drift + rng.choice([0.1, 1, 1.5]) * gaussian(rng, n, d), {"ordered": True}
 
 
 def repeats(rng, n, d):

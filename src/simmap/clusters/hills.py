@@ -12,7 +12,7 @@ def two_hills(
     one that finds no way out is a hill.
 
     >>> two_hills([[1], [0, 2], [1]], [1, 1, 1], lambda start, end: start == 1)
-    [{0}, {2}]
+    [{2}, {0}]
     """
     group = list(range(len(sizes)))
     members = {node: {node} for node in group}

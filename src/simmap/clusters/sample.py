@@ -13,6 +13,7 @@ N_PARTS = 3
 MAX_ROWS = 60_000
 # For a first-order process, frames this many half-lives apart correlate at 0.03.
 HALF_LIVES_PER_BLOCK = 5
+N_ERAS = 8
 # Equal rows are copies if they are this much more common than equal cells can explain.
 COPY_EXCESS = 10
 
@@ -23,8 +24,10 @@ class Sample:
 
     points: Floats
     units: Positions
-    """For each point, which independent unit it is from: a row, a subject or a stretch of time."""
+    """For each point, which independent unit it is from: a row, a subject or a block of frames."""
     n_units: int
+    eras: Positions | None
+    """For frames, which of N_ERAS equal stretches of the whole recording each is from."""
     steps: Floats
     """The typical grid step of each column; 0 for a continuous one."""
     dither: Floats
@@ -36,22 +39,24 @@ class Sample:
     def from_rows(
         cls, values: Floats, *, ordered: bool, subjects: Positions | None, rng: np.random.Generator
     ) -> "Sample":
-        if subjects is not None:
-            units = subjects
-        else:
-            units = np.arange(len(values)) // (block_length(values) if ordered else 1)
         rows = rng.permutation(len(values))[:MAX_ROWS]
         rows = rows[_without_copies(values[rows])]
+        units, eras = rows, None
+        if subjects is not None:
+            units = subjects[rows]
+        elif ordered:
+            units, eras = rows // block_length(values), rows * N_ERAS // len(values)
+        present, units = np.unique(units, return_inverse=True)
+        # With random numbers, units can be dealt into parts by their remainder.
+        units = rng.permutation(len(present))[units]
+
         columns = np.ascontiguousarray(values[rows].T)
-        # The median, since one wild value would take the mean far from all the other rows.
+        # A median, since one wild value would take the mean far from all the other rows.
         columns -= np.median(columns[:, :1001], axis=1, keepdims=True)
         columns /= np.abs(columns).max() or 1
         steps, n_levels = np.transpose([_spread_ties(column, rng) for column in columns])
-        present, units = np.unique(units[rows], return_inverse=True)
-        # With random numbers, units can be dealt into parts by their remainder.
-        units = rng.permutation(len(present))[units]
         dither = rng.random(len(rows)) - 0.5
-        return cls(columns.T, units, len(present), steps, dither, int(n_levels.max()))
+        return cls(columns.T, units, len(present), eras, steps, dither, int(n_levels.max()))
 
 
 class Split:
@@ -63,7 +68,8 @@ class Split:
         self.n_fitting = len(rows) - int(held_out.sum())
         self.points, self.dither = sample.points[rows], sample.dither[rows]
         self.steps = sample.steps
-        self.units = None if sample.n_units == len(rows) else sample.units[rows]
+        self._units = None if sample.n_units == len(rows) else sample.units[rows]
+        self._eras = None if sample.eras is None else sample.eras[rows]
         self._extended = np.vstack([self.points.T, np.ones(len(rows)), _squares(self.points)])
 
     @property
@@ -75,19 +81,28 @@ class Split:
         extended = np.column_stack([-2 * centroids, _squares(centroids), np.ones(len(centroids))])
         return extended @ self._extended
 
+    def design_effect(self, rows: Positions, votes: Floats) -> float:
+        """How many of these rows one independent vote takes, as a unit's rows vote together."""
+        if self._units is None:
+            return 1.0
+        variance = (np.bincount(self._units[rows], votes) ** 2).sum()
+        if self._eras is not None:
+            # A drift that outlasts the blocks shows as disagreement between the eras.
+            by_era = np.bincount(self._eras[rows], votes, N_ERAS)
+            variance = max(variance, N_ERAS * by_era.var(ddof=1))
+        return max(1.0, float(variance / (votes**2).sum()))
+
 
 def _squares(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
 def block_length(values: Floats) -> int:
-    """How many consecutive rows count as one, judged by the column that changes most slowly."""
-    # Taking off a row first makes a constant column exactly zero.
-    centred = values - values[0]
-    centred -= centred.mean(axis=0)
-    half_variance = np.einsum("ij,ij->j", centred, centred) / 2
+    """How many consecutive rows count as one, from the lag at which their correlation halves."""
+    centred = values - values.mean(axis=0)
+    half_variance = _squares(centred).sum() / 2
     lag = 1
-    while (np.einsum("ij,ij->j", centred[lag:], centred[:-lag]) > half_variance).any():
+    while np.einsum("ij,ij", centred[lag:], centred[:-lag]) > half_variance:
         lag += 1 + lag // 4
     return HALF_LIVES_PER_BLOCK * lag
 

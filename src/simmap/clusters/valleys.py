@@ -14,9 +14,10 @@ from simmap.clusters.sample import Floats, Positions, Split
 
 Flags = NDArray[np.bool_]
 
-# A valley is at most this dense, relative to the centroid. The margin keeps a flat or gently
-# curved ridge from becoming significant, however many rows there are.
-DEPTH = 0.8
+# A descent's counts must be at most VALLEY, pass to centroid, and significantly below RIDGE.
+# The margins keep the slight unevenness of a curved ridge from counting, however many rows
+# there are.
+VALLEY, RIDGE = 0.55, 0.8
 
 # Places are in sixteenths of a link's length, from its first centroid. A probe is a half-width
 # and the place of its pass; among equals, the widest and most central comes first.
@@ -145,35 +146,31 @@ class Link:
 
     def _compare(self, rows: Positions, at_centroid: Flags, at_pass: Flags) -> float:
         n_centroid, n_pass = int(np.count_nonzero(at_centroid)), int(np.count_nonzero(at_pass))
-        units = self.cells.split.units
-        if units is None or not n_centroid:
-            return valley_p_value(n_centroid, n_pass)
-        # Rows of one unit vote together. This is how many rows one independent vote takes.
-        votes = DEPTH * at_centroid - at_pass
-        by_unit = np.bincount(units[rows], votes)
-        design_effect = max(1.0, float((by_unit**2).sum() / (votes**2).sum()))
+        if n_pass >= VALLEY * n_centroid:
+            return 1.0
+        design_effect = self.cells.split.design_effect(rows, RIDGE * at_centroid - at_pass)
         return valley_p_value(n_centroid / design_effect, n_pass / design_effect)
 
 
 def valley_p_value(n_centroid: float, n_pass: float) -> float:
-    """A close upper bound on the chance of so few rows at a pass that is DEPTH times as dense.
+    """A close upper bound on the chance of so few rows at a pass that is RIDGE times as dense.
 
     Given their total the counts are binomial, and a geometric series bounds the tail.
 
     >>> round(valley_p_value(20, 5), 3)
     0.01
     """
-    if n_pass >= DEPTH * n_centroid:
+    if n_pass >= RIDGE * n_centroid:
         return 1.0
     total = n_centroid + n_pass
     log_ways = lgamma(total + 1) - lgamma(n_centroid + 1) - lgamma(n_pass + 1)
-    last_term = exp(log_ways + n_pass * log(DEPTH) - total * log(1 + DEPTH))
-    return min(1.0, last_term / (1 - n_pass / (DEPTH * (n_centroid + 1))))
+    last_term = exp(log_ways + n_pass * log(RIDGE) - total * log(1 + RIDGE))
+    return min(1.0, last_term / (1 - n_pass / (RIDGE * (n_centroid + 1))))
 
 
 def _most_promising(n_centroid: Positions, n_pass: Positions) -> int:
-    """The probe whose counts are furthest, in standard errors, from a valley of just DEPTH."""
-    return int(((DEPTH * n_centroid - n_pass) / np.sqrt(n_centroid + n_pass + 1)).argmax())
+    """The probe whose counts are furthest, in standard errors, from being too shallow."""
+    return int(((VALLEY * n_centroid - n_pass) / np.sqrt(n_centroid + n_pass + 1)).argmax())
 
 
 def _in_disc(x: Floats, y: Floats, radius: Positions) -> Flags:
