@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from simmap._kernels.clusters import entry
 from simmap._kernels.runtime import thread_count
-from simmap.clusters.solutions import Clustering, Sweep, centroid_index, checked_centroids
-from simmap.errors import InputError, TooLargeError, check_count
+from simmap.clusters.solutions import Clustering, Settings, Sweep, centroid_index, checked_centroids
+from simmap.errors import InputError, TooLargeError, check_choice, check_count
 from simmap.features import Features, TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
@@ -41,11 +41,7 @@ def gla(
     ([0.5, 10.5], [0, 0, 1, 1], 1.0)
     """
     features = Features.from_table(X, min_samples=1)
-    start = checked_centroids(centroids, "centroids")
-    if start.n_features != features.n_features:
-        raise InputError(
-            f"X has {features.n_features} features, but the centroids have {start.n_features}."
-        )
+    start = _checked_start(centroids, features)
     max_iter = check_count("max_iter", max_iter, 0, MAX_STEPS)
     rows = _checked_rows(features, start.n_samples)
     found, labels = np.array(start.values, order="C"), np.empty(len(rows), np.int32)
@@ -80,24 +76,23 @@ def random_swap(
     """
     features = Features.from_table(X, min_samples=1)
     n_clusters = check_count("n_clusters", n_clusters)
-    automatic = isinstance(n_swaps, str) and n_swaps == "auto"
+    if isinstance(n_swaps, str):
+        check_choice("n_swaps, if not a number,", n_swaps, ("auto",))
     n_trials = (
-        entry.AUTO_SWAPS
-        if automatic
-        else check_count('n_swaps, if not "auto",', n_swaps, 0, MAX_STEPS)
+        entry.AUTO_SWAPS if n_swaps == "auto" else check_count("n_swaps", n_swaps, 0, MAX_STEPS)
     )
     rows = _checked_rows(features, n_clusters)
     _check_distinct(rows, n_clusters)
     seed = _draw_seed(rng)
     found, labels = np.empty((n_clusters, rows.shape[1])), np.empty(len(rows), np.int32)
-    with _reporter(progress, n_trials, "swaps") as report:
+    with _reporter(progress, 100, "%") as report:
         sse, n_steps = entry.random_swap(
             rows,
             found,
             labels,
             n_trials,
             guided,
-            _kernel_seed(seed),
+            seed,
             thread_count(n_threads),
             report,
         )
@@ -128,9 +123,20 @@ def sweep(
     seed = _draw_seed(rng)
     sse, stacked = np.empty(max_clusters), np.empty((n_centroids, rows.shape[1]))
     with _reporter(progress, max_clusters, "counts") as report:
-        entry.sweep(rows, sse, stacked, _kernel_seed(seed), thread_count(n_threads), report)
+        entry.sweep(rows, sse, stacked, seed, thread_count(n_threads), report)
     centroids = np.split(read_only(stacked), np.cumsum(np.arange(1, max_clusters)))
-    return Sweep(read_only(sse), tuple(centroids), {"rng": seed})
+    return Sweep(read_only(sse), tuple(centroids), Settings(rng=seed))
+
+
+def _checked_start(centroids: Clustering | TableLike, features: Features) -> Features:
+    start = checked_centroids(centroids, "centroids")
+    if start.n_features != features.n_features:
+        raise InputError(
+            f"X has {features.n_features} features, but the centroids have {start.n_features}."
+        )
+    if start.names != features.names and sorted(start.names) == sorted(features.names):
+        raise InputError("The centroids have X's columns in another order. Put them in X's order.")
+    return start
 
 
 def _checked_rows(features: Features, n_clusters: int, n_kept: int = 0) -> NDArray[np.float64]:
@@ -144,9 +150,9 @@ def _checked_rows(features: Features, n_clusters: int, n_kept: int = 0) -> NDArr
         if count > limit:
             raise TooLargeError(f"Clustering takes at most {limit:,} {what}; got {count:,}.")
     copy_bytes = 0 if features.values.flags.c_contiguous else 8 * n_features
-    row_bytes = 56 + 4 * n_features + n_clusters / 14 + copy_bytes
+    row_bytes = 64 + 4 * n_features + n_clusters / 12 + copy_bytes
     require_memory(
-        n_rows * row_bytes + (64 * n_clusters + 8 * n_kept) * n_features,
+        n_rows * row_bytes + (80 * n_clusters + 8 * n_kept) * n_features,
         f"Clustering {n_rows:,} x {n_features:,} values into {n_clusters:,} clusters",
         "Use fewer rows or fewer clusters.",
     )
@@ -172,15 +178,11 @@ def _check_distinct(rows: NDArray[np.float64], n_clusters: int) -> None:
 def _draw_seed(rng: RandomSource) -> int:
     """A whole number that repeats the run when it is given as `rng`."""
     if isinstance(rng, int | np.integer):
-        return check_count("rng", rng, 0)
+        return check_count("rng", rng, 0, 2**64 - 1)
     try:
         return int(np.random.default_rng(rng).integers(2**63))
     except (TypeError, ValueError):
         raise InputError(f"rng must be a whole number or a NumPy Generator; got {rng!r}.") from None
-
-
-def _kernel_seed(seed: int) -> int:
-    return seed % 2**64
 
 
 def _reporter(progress: Progress, total: int, unit: str) -> AbstractContextManager[Any]:
@@ -205,5 +207,5 @@ def _clustering(
         n_steps,
         features.names,
         features.index,
-        settings,
+        Settings(**settings),
     )

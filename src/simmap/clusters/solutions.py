@@ -1,6 +1,6 @@
 """What the clustering calls return, and how to compare two solutions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,25 @@ from simmap.features import Features, TableLike
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Settings(Mapping[str, Any]):
+    """A run's options: read-only and, unlike a `MappingProxyType`, picklable."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    def __getitem__(self, name: str) -> Any:
+        return self._options[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._options)
+
+    def __len__(self) -> int:
+        return len(self._options)
+
+    def __repr__(self) -> str:
+        return repr(self._options)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +131,7 @@ def centroid_index(first: Clustering | TableLike, second: Clustering | TableLike
     """How many clusters two solutions place differently; 0 means the same structure.
 
     Each centroid of one solution picks its nearest in the other. The index counts the centroids
-    that none picks, in whichever direction leaves more (Fränti, Rezaei and Zhao 2014). A solution
+    that none picks, in whichever direction leaves more (Fränti's centroid index). A solution
     is a `Clustering` or its centroids, and the two may differ in their number of clusters.
 
     >>> centroid_index([[0], [10], [20]], [[21], [1], [9]])

@@ -44,7 +44,9 @@ cdef void _pass_on(void* listener, Py_ssize_t done) noexcept with gil:
         run.watch.error, run.watch.stopped = <PyObject*> error, True
 
 
-def gla(rows, double[:, ::1] centroids, int32_t[::1] labels, Py_ssize_t max_iter, n_threads, report):
+def gla(
+    rows, double[:, ::1] centroids, int32_t[::1] labels, Py_ssize_t max_iter, n_threads, report
+):
     """Improve `centroids` in place; returns the SSE and the number of iterations."""
     cdef _Run run = _Run(rows, n_threads, report)
     cdef Solution solution = Solution(len(centroids), &centroids[0, 0], &labels[0], 0, 0)

@@ -20,6 +20,7 @@ cdef struct Job:
     Py_ssize_t n_features
     int n_threads
     Watch* watch
+    # Hears the iterations done by `gla`, the per cent by `random_swap` and the counts by `sweep`.
     void (*report)(void* listener, Py_ssize_t done) noexcept nogil
     void* listener
 

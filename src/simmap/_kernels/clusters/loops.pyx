@@ -1,4 +1,9 @@
-"""Lloyd's algorithm, random swap, and the sweep over cluster counts."""
+"""Lloyd's algorithm, random swap, and the sweep over cluster counts.
+
+A guided swap adds several centroids (its depth), lets all settle, and drops as many again: the
+"breathing" of Fritzke's k-means. The depth halves as swaps fail. Every decision rests on float64
+values that do not depend on the threads or the instruction set.
+"""
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
@@ -9,13 +14,14 @@ from simmap._kernels.clusters.moves cimport (
     drop_centroids,
     open_guide,
     random_below,
+    shake_centroids,
 )
 from simmap._kernels.clusters.partition cimport (
     Partition,
-    centroid_of,
     measure,
     move_centroids,
     open_partition,
+    place_centroid,
     repartition,
     row_of,
 )
@@ -34,6 +40,14 @@ from simmap._kernels.runtime cimport (
 cdef enum:
     MAX_ITERATIONS = 1000
     PLAIN_SWAPS = 5000
+    ANNEALING_STEPS = 50
+
+# Stepping past the mean still lowers the SSE, for any factor under 2, and needs fewer iterations.
+cdef double LONG_STEP = 1.7
+# A change in SSE counts only if it is at least this share of an average cluster's.
+cdef double NOTABLE = 0.01
+cdef double NOISE = 0.3
+cdef double FIRST_HEAT = 0.2
 
 
 cdef struct Search:
@@ -42,7 +56,6 @@ cdef struct Search:
     Partition partition
     Guide guide
     double* best_centroids
-    Py_ssize_t best_count
     double best_sse
 
 
@@ -108,15 +121,10 @@ cdef Status gla(const Job* job, Py_ssize_t max_iter, Solution* solution) noexcep
     return _finish(job, &arena)
 
 
-cdef inline Py_ssize_t _first_depth(Py_ssize_t n_clusters) noexcept nogil:
-    return 1 + <Py_ssize_t> (n_clusters * 0.1)
-
-
 cdef bint _open_search(
-    Search* search, const Job* job, Py_ssize_t n_clusters, uint64_t seed
+    Search* search, const Job* job, Py_ssize_t capacity, uint64_t seed
 ) noexcept nogil:
     """Start from one cluster. False if memory has run out."""
-    cdef Py_ssize_t capacity = n_clusters + _first_depth(n_clusters)
     search.job, search.arena = job, Arena(NULL, False)
     open_partition(
         &search.partition, job.rows, job.n_rows, job.n_features, capacity, job.rows, 1,
@@ -128,36 +136,46 @@ cdef bint _open_search(
     )
     if search.arena.failed:
         return False
-    repartition(&search.partition)
-    _iterate(&search.partition)
-    measure(&search.partition)
+    _converge(&search.partition)
     return True
 
 
 cdef void _keep(Search* search) noexcept nogil:
-    search.best_sse, search.best_count = search.partition.sse, search.partition.n_clusters
+    search.best_sse = search.partition.sse
     memcpy(search.best_centroids, search.partition.centroids, _codebook_bytes(&search.partition))
 
 
 cdef void _restore(Search* search) noexcept nogil:
-    search.partition.n_clusters = search.best_count
     memcpy(search.partition.centroids, search.best_centroids, _codebook_bytes(&search.partition))
 
 
-cdef void _descend(Partition* partition, double tolerance) noexcept nogil:
-    cdef double enough = tolerance * partition.sse / partition.n_clusters, step = 1, fall
+cdef bint _undo_if_worse(Search* search) noexcept nogil:
+    """End a trial, and say whether it gained notably."""
+    cdef Partition* partition = &search.partition
+    if partition.sse >= search.best_sse:
+        _restore(search)
+        repartition(partition)
+        measure(partition)
+    return partition.sse < search.best_sse * (1 - NOTABLE / partition.n_clusters)
+
+
+cdef void _descend(Partition* partition, Py_ssize_t n_changes) noexcept nogil:
+    """Iterate until the gain is slight for so many changed centroids; with 0, to the end."""
+    cdef double slight = NOTABLE * n_changes * partition.sse / partition.n_clusters
+    cdef double fall, step = 1
     repartition(partition)
     for _ in range(MAX_ITERATIONS):
         fall = move_centroids(partition, step)
-        if repartition(partition) == 0 or fall <= enough:
+        if repartition(partition) == 0 or fall <= slight:
             break
-        step = 1.7
+        step = LONG_STEP
     _iterate(partition)
-    measure(partition)
+    if n_changes:
+        measure(partition)
 
 
 cdef void _converge(Partition* partition) noexcept nogil:
-    _descend(partition, 0)
+    repartition(partition)
     for _ in range(MAX_ITERATIONS):
         if not _iterate(partition):
             break
@@ -165,91 +183,97 @@ cdef void _converge(Partition* partition) noexcept nogil:
 
 
 cdef void _grow(Search* search, Py_ssize_t n_clusters) noexcept nogil:
+    """Add centroids, half as many again each round."""
     cdef Partition* partition = &search.partition
     cdef Py_ssize_t count
     while partition.n_clusters < n_clusters and not _stopped(search.job):
-        count = max(1, <Py_ssize_t> (partition.n_clusters * (1.5 - 1)))
-        count = min(count, n_clusters - partition.n_clusters)
+        count = min(max(1, partition.n_clusters // 2), n_clusters - partition.n_clusters)
         add_centroids(&search.guide, count, 0)
-        _descend(partition, 1e-3 * count * 3)
+        _descend(partition, 3 * count)
 
 
-cdef bint _try_guided_swap(Search* search, Py_ssize_t depth) noexcept nogil:
+cdef bint _try_guided_swap(Search* search, Py_ssize_t depth, double noise) noexcept nogil:
     cdef Partition* partition = &search.partition
     cdef Py_ssize_t n_clusters = partition.n_clusters
     _keep(search)
-    add_centroids(&search.guide, depth, 0.3)
-    _descend(partition, 1e-3 * depth)
+    add_centroids(&search.guide, depth, noise)
+    _descend(partition, depth)
     while partition.n_clusters > n_clusters and not _stopped(search.job):
-        drop_centroids(&search.guide, partition.n_clusters - n_clusters, partition.n_clusters, 0.3)
-    _descend(partition, 1e-3 * depth)
-    if partition.sse < search.best_sse:
-        return partition.sse < search.best_sse * (1 - 0.01 / n_clusters)
-    _restore(search)
-    repartition(partition)
-    measure(partition)
-    return False
+        drop_centroids(&search.guide, partition.n_clusters - n_clusters, noise)
+        _descend(partition, depth)
+    return _undo_if_worse(search)
 
 
 cdef Py_ssize_t _swap_guided(
-    Search* search, Py_ssize_t n_swaps, Py_ssize_t depth, Py_ssize_t patience
+    Search* search, Py_ssize_t n_swaps, Py_ssize_t first_depth, Py_ssize_t patience, bint reports
 ) noexcept nogil:
-    cdef Py_ssize_t n_tried = 0, n_failed = 0
+    """Halve the depth after `patience` failures at it. Returns the number of trials."""
+    cdef Py_ssize_t n_tried = 0, n_failed = 0, level = 0, n_levels = 1
+    while first_depth >> n_levels:
+        n_levels += 1
     while n_tried != n_swaps and not _stopped(search.job):
         n_tried += 1
-        if not _try_guided_swap(search, depth):
+        # The best-looking moves come first, and each failure casts the net wider.
+        if not _try_guided_swap(search, max(first_depth >> level, 1), NOISE * (1 + 2 * n_failed)):
             n_failed += 1
-            if n_failed >= patience:
-                if depth == 1 and n_swaps == AUTO_SWAPS:
-                    break
-                depth, n_failed = (depth + 1) // 2, 0
+        if n_failed == patience:
+            level, n_failed = min(level + 1, n_levels), 0
+        if reports:
+            _report(search.job, 99 * n_tried // n_swaps if n_swaps > 0 else 99 * level // n_levels)
+        if level == n_levels and n_swaps == AUTO_SWAPS:
+            break
     return n_tried
 
 
-cdef void _swap_plainly(Search* search, Py_ssize_t n_swaps) noexcept nogil:
-    """The paper's loop. Each trial starts from the best centroids, so a failure needs no undoing."""
+cdef void _anneal(Search* search) noexcept nogil:
+    """Iterate under fading noise. It frees rows that stay only by pulling their own centroid."""
     cdef Partition* partition = &search.partition
-    cdef uint64_t* state = &search.guide.random_state
+    cdef int steps_left
+    _keep(search)
+    for steps_left in range(ANNEALING_STEPS, 0, -1):
+        if _stopped(search.job):
+            return
+        move_centroids(partition, LONG_STEP)
+        shake_centroids(&search.guide, FIRST_HEAT * steps_left / ANNEALING_STEPS)
+        repartition(partition)
+    _descend(partition, 1)
+    _undo_if_worse(search)
+
+
+cdef void _move_at_random(Search* search, Py_ssize_t cluster) noexcept nogil:
+    cdef Py_ssize_t row = random_below(&search.guide.random_state, search.partition.n_rows)
+    place_centroid(&search.partition, cluster, row_of(&search.partition, row))
+
+
+cdef void _swap_plainly(Search* search, Py_ssize_t n_clusters, Py_ssize_t n_swaps) noexcept nogil:
+    """The paper's loop. Each trial repartitions anyway, so a failure restores only centroids."""
+    cdef Partition* partition = &search.partition
     cdef Py_ssize_t trial, cluster
+    partition.n_clusters = n_clusters
+    for cluster in range(n_clusters):
+        _move_at_random(search, cluster)
+    repartition(partition)
+    measure(partition)
     _keep(search)
     for trial in range(n_swaps):
-        cluster = random_below(state, partition.n_clusters)
-        _move_to_row(partition, cluster, random_below(state, partition.n_rows))
+        _move_at_random(search, random_below(&search.guide.random_state, n_clusters))
         repartition(partition)
         _iterate(partition)
         _iterate(partition)
-        if _stopped(search.job):
-            return
         if measure(partition) < search.best_sse:
             _keep(search)
         _restore(search)
-        _report(search.job, trial + 1)
+        _report(search.job, 99 * (trial + 1) // n_swaps)
+        if _stopped(search.job):
+            return
 
 
-cdef inline void _move_to_row(
-    Partition* partition, Py_ssize_t cluster, Py_ssize_t row
-) noexcept nogil:
-    memcpy(
-        centroid_of(partition, cluster), row_of(partition, row),
-        partition.n_features * sizeof(double),
-    )
-
-
-cdef void _start_at_random(Search* search, Py_ssize_t n_clusters) noexcept nogil:
-    cdef Partition* partition = &search.partition
-    cdef Py_ssize_t cluster
-    partition.n_clusters = n_clusters
-    for cluster in range(n_clusters):
-        _move_to_row(partition, cluster, random_below(&search.guide.random_state, partition.n_rows))
-    repartition(partition)
-    measure(partition)
-
-
-cdef void _fill_empty_clusters(Search* search) noexcept nogil:
-    """Move each centroid that has no rows to the row that is served worst."""
+cdef void _converge_without_empties(Search* search) noexcept nogil:
+    """Move each centroid that ends without rows to the row that is served worst."""
     cdef Partition* partition = &search.partition
     cdef Py_ssize_t cluster, row, worst
     for _ in range(2 * partition.n_clusters):
+        _converge(partition)
         cluster = 0
         while cluster < partition.n_clusters and partition.sizes[cluster]:
             cluster += 1
@@ -259,31 +283,34 @@ cdef void _fill_empty_clusters(Search* search) noexcept nogil:
         for row in range(partition.n_rows):
             if partition.row_errors[row] > partition.row_errors[worst]:
                 worst = row
-        _move_to_row(partition, cluster, worst)
-        _converge(partition)
+        place_centroid(partition, cluster, row_of(partition, worst))
+    _converge(partition)
 
 
 cdef Status random_swap(
     const Job* job, Py_ssize_t n_swaps, bint guided, uint64_t seed, Solution* solution
 ) noexcept nogil:
-    cdef Py_ssize_t n_clusters = solution.n_clusters
+    cdef Py_ssize_t n_clusters = solution.n_clusters, depth = 2 + n_clusters // 4
     if not _is_valid(job, n_clusters) or n_clusters > job.n_rows or n_swaps < AUTO_SWAPS:
         return BAD_ARGUMENT
     cdef Search search
-    if not _open_search(&search, job, n_clusters, seed):
+    if not _open_search(&search, job, n_clusters + depth, seed):
         return _finish(job, &search.arena)
     if n_clusters == 1:
         solution.n_steps = 0
     elif guided:
         _grow(&search, n_clusters)
-        solution.n_steps = _swap_guided(&search, n_swaps, _first_depth(n_clusters), <int> 3)
+        # With few clusters a trial is cheap, and one misplaced centroid matters more.
+        solution.n_steps = _swap_guided(&search, n_swaps, depth, 2 + 40 // n_clusters, True)
+        if n_swaps:
+            _anneal(&search)
+        _descend(&search.partition, 0)
     else:
         solution.n_steps = PLAIN_SWAPS if n_swaps == AUTO_SWAPS else n_swaps
-        _start_at_random(&search, n_clusters)
-        _swap_plainly(&search, solution.n_steps)
-    _converge(&search.partition)
-    _fill_empty_clusters(&search)
+        _swap_plainly(&search, n_clusters, solution.n_steps)
+    _converge_without_empties(&search)
     _write_solution(&search.partition, solution)
+    _report(job, 100)
     return _finish(job, &search.arena)
 
 
@@ -295,14 +322,15 @@ cdef Status sweep(
     cdef Search search
     cdef Partition* partition = &search.partition
     cdef Py_ssize_t count
-    if not _open_search(&search, job, max_clusters, seed):
+    if not _open_search(&search, job, max_clusters + 2, seed):
         return _finish(job, &search.arena)
     for count in range(1, max_clusters + 1):
         if count > 1:
             _grow(&search, count)
-            _swap_guided(&search, AUTO_SWAPS, 1, 1 + 60 // count)
-            _converge(partition)
-            _fill_empty_clusters(&search)
+            # A count inherits the swaps of those before it, so the later ones need few.
+            _swap_guided(&search, AUTO_SWAPS, 2 if count <= 40 else 1, 1 + 20 // count, False)
+            _descend(partition, 0)
+            _converge_without_empties(&search)
         if _stopped(job):
             break
         sse[count - 1] = partition.sse

@@ -4,9 +4,15 @@ from simmap._kernels.clusters.partition cimport Partition
 from simmap._kernels.runtime cimport Arena
 
 
+cdef enum Fate:
+    STAYS = 0
+    ABSORBS
+    GOES
+
+
 cdef struct Ranked:
     double score
-    int32_t item
+    int32_t cluster
 
 
 # Chooses where centroids are wanted and which can be spared, in a measured partition.
@@ -15,19 +21,21 @@ cdef struct Guide:
     uint64_t random_state
     int32_t* members  # the rows, cluster by cluster
     int32_t* member_starts
-    int32_t* partners
-    bint* taken
+    int32_t* partners  # per cluster: the cheapest to merge it with
+    Fate* fates
     Ranked* ranking
     double* sites  # per cluster: where a second centroid would go
-    double* halves
+    double* halves  # in a trial split: the half that stays, then both halves' sums
 
 
 cdef void open_guide(Guide* guide, Partition* partition, uint64_t seed, Arena* arena) noexcept nogil
 
-# Adds up to `count` centroids where they lower the SSE most, with some chance in the choice.
+# These change only the centroids: `repartition` must follow. Before they are ranked, the scores are
+# multiplied by random factors from 1 to 1 + `noise`. At least one centroid is added or dropped.
 cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil
-# Removes the `count` centroids that are missed least, likewise.
-cdef void drop_centroids(Guide* guide, Py_ssize_t count, Py_ssize_t among, double noise) noexcept nogil
+cdef void drop_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil
+# Moves each centroid at random, by about `heat` times its cluster's radius.
+cdef void shake_centroids(Guide* guide, double heat) noexcept nogil
 
 
 # SplitMix64, as a fraction in [0, 1).

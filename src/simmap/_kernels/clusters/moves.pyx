@@ -1,12 +1,12 @@
 """Guided moves: split the clusters that gain most by it, and merge those that lose least."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from simmap._kernels.clusters.nearest cimport squared_distance
-from simmap._kernels.clusters.partition cimport Partition, centroid_of, row_of
+from simmap._kernels.clusters.distance cimport squared_distance
+from simmap._kernels.clusters.partition cimport Partition, centroid_of, place_centroid, row_of
 from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
 
@@ -15,13 +15,15 @@ cdef enum:
     SPLIT_ITERATIONS = 4
 
 
-cdef void open_guide(Guide* guide, Partition* partition, uint64_t seed, Arena* arena) noexcept nogil:
+cdef void open_guide(
+    Guide* guide, Partition* partition, uint64_t seed, Arena* arena
+) noexcept nogil:
     cdef Py_ssize_t capacity = partition.capacity, n_features = partition.n_features
     guide.partition, guide.random_state = partition, seed
     guide.members = <int32_t*> allocate(arena, partition.n_rows * sizeof(int32_t))
     guide.member_starts = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
     guide.partners = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
-    guide.taken = <bint*> allocate(arena, capacity * sizeof(bint))
+    guide.fates = <Fate*> allocate(arena, capacity * sizeof(Fate))
     guide.ranking = <Ranked*> allocate(arena, capacity * sizeof(Ranked))
     guide.sites = <double*> allocate(arena, capacity * n_features * sizeof(double))
     guide.halves = <double*> allocate(arena, 3 * n_features * sizeof(double))
@@ -32,7 +34,7 @@ cdef int _lowest_first(const void* first, const void* second) noexcept nogil:
     cdef const Ranked* b = <const Ranked*> second
     if a.score != b.score:
         return -1 if a.score < b.score else 1
-    return a.item - b.item
+    return a.cluster - b.cluster
 
 
 cdef inline double _blur(Guide* guide, double noise) noexcept nogil:
@@ -125,33 +127,31 @@ cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept n
             n_ranked += 1
     qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
 
+    # Only the clusters with the largest errors are worth a trial split.
     _list_members(guide)
     n_ranked = min(n_ranked, 2 * count + 2)
     for i in range(n_ranked):
         if should_stop(partition.tracker.watch):
             return
-        ranking[i].score = -_try_split(guide, ranking[i].item) * _blur(guide, noise)
+        ranking[i].score = -_try_split(guide, ranking[i].cluster) * _blur(guide, noise)
     qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
     for i in range(min(count, n_ranked)):
-        memcpy(
-            centroid_of(partition, partition.n_clusters),
-            guide.sites + ranking[i].item * n_features,
-            n_features * sizeof(double),
+        place_centroid(
+            partition, partition.n_clusters, guide.sites + ranking[i].cluster * n_features
         )
         partition.n_clusters += 1
 
 
-cdef void _find_partners(Guide* guide, Py_ssize_t among) noexcept nogil:
+cdef void _find_partners(Guide* guide) noexcept nogil:
     """Score each cluster by its cheapest merge."""
     cdef const Partition* partition = guide.partition
     cdef Ranked* ranking = guide.ranking
     cdef Py_ssize_t a, b
     cdef double cost
-    for a in range(among):
-        ranking[a] = Ranked(INFINITY, a)
-        guide.partners[a] = a
-        if a % 64 == 63 and should_stop(partition.tracker.watch):
+    for a in range(partition.n_clusters):
+        if a % 16 == 15 and should_stop(partition.tracker.watch):
             return
+        ranking[a] = Ranked(INFINITY, a)
         for b in range(a):
             cost = _merge_cost(
                 centroid_of(partition, a), partition.sizes[a],
@@ -164,39 +164,49 @@ cdef void _find_partners(Guide* guide, Py_ssize_t among) noexcept nogil:
                 ranking[b].score, guide.partners[b] = cost, a
 
 
-cdef void drop_centroids(Guide* guide, Py_ssize_t count, Py_ssize_t among, double noise) noexcept nogil:
-    cdef Partition* partition = guide.partition
-    cdef Ranked* ranking = guide.ranking
-    cdef Py_ssize_t i, cluster, partner
-    _find_partners(guide, among)
-    if should_stop(partition.tracker.watch):
-        return
-    for i in range(among):
-        # Of two partners, the smaller goes.
-        ranking[i].score *= _blur(guide, noise)
-    qsort(ranking, among, sizeof(Ranked), _lowest_first)
-
-    memset(guide.taken, 0, among * sizeof(bint))
-    for i in range(among):
-        cluster = ranking[i].item
-        partner = guide.partners[cluster]
-        if count and not guide.taken[cluster] and not guide.taken[partner]:
-            guide.taken[cluster] = guide.taken[partner] = True
-            _merge(partition, cluster, partner)
-            guide.partners[cluster] = -1
-            count -= 1
-    for cluster in range(among - 1, -1, -1):
-        if guide.partners[cluster] == -1:
-            partition.n_clusters -= 1
-            for i in range(partition.n_features):
-                centroid_of(partition, cluster)[i] = centroid_of(partition, partition.n_clusters)[i]
-
-
-cdef void _merge(Partition* partition, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
-    cdef double share = partition.sizes[source] / max(
-        <double> (partition.sizes[source] + partition.sizes[target]), 1.0
-    )
+cdef void _absorb(Partition* partition, Py_ssize_t target, Py_ssize_t source) noexcept nogil:
+    cdef double size = partition.sizes[source] + partition.sizes[target]
+    cdef double share = partition.sizes[source] / max(size, 1.0)
     cdef double* centroid = centroid_of(partition, target)
     cdef Py_ssize_t i
     for i in range(partition.n_features):
         centroid[i] += share * (centroid_of(partition, source)[i] - centroid[i])
+
+
+cdef void drop_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
+    cdef Partition* partition = guide.partition
+    cdef Py_ssize_t i, cluster, partner, n_clusters = partition.n_clusters
+    _find_partners(guide)
+    if should_stop(partition.tracker.watch):
+        return
+    for cluster in range(n_clusters):
+        guide.ranking[cluster].score *= _blur(guide, noise)
+        guide.fates[cluster] = STAYS
+    qsort(guide.ranking, n_clusters, sizeof(Ranked), _lowest_first)
+
+    # A cluster joins one merge at most, since a second would cost more than its score says.
+    for i in range(n_clusters):
+        cluster = guide.ranking[i].cluster
+        partner = guide.partners[cluster]
+        if count and guide.fates[cluster] == STAYS and guide.fates[partner] == STAYS:
+            guide.fates[cluster], guide.fates[partner] = GOES, ABSORBS
+            _absorb(partition, partner, cluster)
+            count -= 1
+    for cluster in range(n_clusters - 1, -1, -1):
+        if guide.fates[cluster] == GOES:
+            partition.n_clusters -= 1
+            place_centroid(partition, cluster, centroid_of(partition, partition.n_clusters))
+
+
+cdef void shake_centroids(Guide* guide, double heat) noexcept nogil:
+    cdef Partition* partition = guide.partition
+    cdef Py_ssize_t cluster, i, n_values
+    cdef double width
+    for cluster in range(partition.n_clusters):
+        n_values = max(partition.sizes[cluster], 1) * partition.n_features
+        # A uniform draw's variance is a twelfth of its squared width.
+        width = heat * sqrt(12 * partition.errors[cluster] / n_values)
+        for i in range(partition.n_features):
+            centroid_of(partition, cluster)[i] += width * (
+                random_fraction(&guide.random_state) - 0.5
+            )

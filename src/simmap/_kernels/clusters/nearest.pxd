@@ -4,6 +4,10 @@ from simmap._kernels.clusters.screen cimport Scratch, Screen
 from simmap._kernels.runtime cimport Arena, Watch
 
 
+cdef enum:
+    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
+
+
 # Keeps every row's nearest centroid up to date as centroids move, appear and go.
 cdef struct Tracker:
     # The answer: the nearest centroid in float64, the first of equals. `moved` lists the rows
@@ -18,9 +22,7 @@ cdef struct Tracker:
     Py_ssize_t n_blocks
     int n_threads
     Watch* watch
-    Scratch* scratch
-    double* origin
-    double scale
+    Scratch** scratch  # one for each thread
     double* last_seen  # the centroids at the last call
     uint64_t* row_marks
     int32_t* former_labels
@@ -30,7 +32,7 @@ cdef struct Tracker:
     Py_ssize_t turnover
 
 
-# Centroids must stay within a few spans of the rows, or of the `n_start` rows of `start`.
+# No centroid may stray far outside the span of the rows and the `n_start` rows of `start`.
 cdef void open_tracker(
     Tracker* tracker,
     const double* rows,
@@ -44,5 +46,3 @@ cdef void open_tracker(
     Arena* arena,
 ) noexcept nogil
 cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil
-
-cdef double squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil

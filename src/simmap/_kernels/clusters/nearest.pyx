@@ -6,14 +6,16 @@ grouping affects only the speed, so it may follow float32 values that differ bet
 """
 
 from cython.parallel cimport prange
-from libc.math cimport INFINITY, fabs, frexp, ldexp, sqrt
+from libc.math cimport INFINITY, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
+from simmap._kernels.clusters.distance cimport squared_distance
 from simmap._kernels.clusters.screen cimport (
     BLOCK,
     WIDEST,
     Block,
+    Move,
     Scratch,
     Screen,
     ScreenFunctions,
@@ -24,33 +26,15 @@ from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
 
 
 cdef enum:
-    BLOCKS_PER_TURN = 4  # threads take turns, so each keeps the same blocks in its cache
-    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
-    WORK_BETWEEN_CHECKS = 100000
-    N_SHELLS = 16  # grades of clearance within a cluster
+    BLOCKS_PER_THREAD = 4
+    WORK_BETWEEN_CHECKS = 1000000
+    N_SHELLS = 16  # grades of clearance within a cluster, in powers of two
+    LOWEST_SHELL = -10
+    COPY_COST = 60  # of a block, in centroids measured against it
     N_ORIGIN_SAMPLES = 15
 
 cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
 cdef float FROM_AFAR = 2.0 ** 120  # a drift that uses up any slack
-
-
-cdef double squared_distance(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
-    cdef double parts[8]
-    cdef double total = 0
-    cdef Py_ssize_t i, lane, whole = n - n % 8
-    if whole:
-        for lane in range(8):
-            parts[lane] = 0
-        for i in range(0, whole, 8):
-            for lane in range(8):
-                parts[lane] += (a[i + lane] - b[i + lane]) * (a[i + lane] - b[i + lane])
-        total = (
-            ((parts[0] + parts[1]) + (parts[2] + parts[3]))
-            + ((parts[4] + parts[5]) + (parts[6] + parts[7]))
-        )
-    for i in range(whole, n):
-        total += (a[i] - b[i]) * (a[i] - b[i])
-    return total
 
 
 cdef void open_tracker(
@@ -71,13 +55,13 @@ cdef void open_tracker(
     tracker.n_rows, tracker.n_blocks, tracker.watch = n_rows, n_blocks, watch
     tracker.n_threads = max(1, min(
         n_threads,
-        n_blocks // BLOCKS_PER_TURN,
+        n_blocks // BLOCKS_PER_THREAD,
         n_rows * (n_features + 4) * (1 + capacity // 32) // VALUES_PER_THREAD,
     ))
     screen.rows, screen.n_features, screen.squared_distance = rows, n_features, squared_distance
-    # A sum of n terms rounds n times by 2^-24 of at most 2(|x|² + |c|²). The rest covers the
-    # conversion to float32, the limit's own arithmetic and the rounding of float64.
-    screen.rounding = ldexp(n_features + 8, -23)
+    # Each feature rounds the distance by 2^-24 of at most 2(|x|² + |c|²), and the row's norm by
+    # 2^-24 of |x|². The rest covers the conversion, the limit's arithmetic and float64's rounding.
+    screen.rounding = ldexp(3 * n_features + 16, -24)
     screen.slack_stride = (capacity + 63) // 64 * 64
     _allocate(tracker, capacity, arena)
     if arena.failed:
@@ -85,10 +69,10 @@ cdef void open_tracker(
 
     _choose_origin(tracker)
     cdef int exponent
-    frexp(max(_reach(tracker, rows, n_rows), _reach(tracker, start, n_start)), &exponent)
-    # Values reach 2^40, which leaves float32 room for their squares and for much smaller ones.
+    frexp(sqrt(_spread(tracker, rows, n_rows) + _spread(tracker, start, n_start)), &exponent)
+    # Norms stay under 2^40, which leaves float32 room for their squares and for much smaller ones.
     # The cap makes a near tie of whatever would underflow in float64.
-    tracker.scale = ldexp(1, min(40 - exponent, 450))
+    screen.scale = ldexp(1, min(40 - exponent, 450))
     for i in range(screen.slack_stride):
         screen.drift[i] = -INFINITY
     for i in range(n_rows):
@@ -101,6 +85,8 @@ cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcep
     cdef Screen* screen = &tracker.screen
     cdef Py_ssize_t n_blocks = tracker.n_blocks, width = screen.n_features + 1
     cdef Py_ssize_t room = capacity + WIDEST
+    cdef Py_ssize_t most_rows = (n_blocks // tracker.n_threads + 1) * BLOCK
+    cdef Scratch* scratch
     cdef int thread
     tracker.labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
     tracker.former_labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
@@ -108,21 +94,23 @@ cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcep
     tracker.moved_from = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
     tracker.row_marks = <uint64_t*> allocate(arena, n_blocks * sizeof(uint64_t))
     tracker.bucket_starts = <int32_t*> allocate(arena, (capacity * N_SHELLS + 1) * sizeof(int32_t))
-    tracker.origin = <double*> allocate(arena, width * sizeof(double))
+    screen.origin = <double*> allocate(arena, width * sizeof(double))
     tracker.last_seen = <double*> allocate(arena, capacity * width * sizeof(double))
     screen.points = <float*> allocate(arena, n_blocks * BLOCK * width * sizeof(float))
     screen.probes = <float*> allocate(arena, capacity * width * sizeof(float))
     screen.drift = <float*> allocate(arena, screen.slack_stride * sizeof(float))
     screen.slack = <float*> allocate(arena, n_blocks * screen.slack_stride * sizeof(float))
     screen.blocks = <Block*> allocate(arena, n_blocks * sizeof(Block))
-    screen.changed = <uint64_t*> allocate(arena, n_blocks * sizeof(uint64_t))
-    tracker.scratch = <Scratch*> allocate(arena, tracker.n_threads * sizeof(Scratch))
-    for thread in range(0 if arena.failed else tracker.n_threads):
-        tracker.scratch[thread] = Scratch(
-            <int32_t*> allocate(arena, room * sizeof(int32_t)),
-            <float*> allocate(arena, room * sizeof(float)),
-            <float*> allocate(arena, room * BLOCK * sizeof(float)),
-        )
+    tracker.scratch = <Scratch**> allocate(arena, tracker.n_threads * sizeof(Scratch*))
+    for thread in range(tracker.n_threads):
+        scratch = <Scratch*> allocate(arena, sizeof(Scratch))
+        if arena.failed:
+            return
+        scratch.candidates = <int32_t*> allocate(arena, room * sizeof(int32_t))
+        scratch.gaps = <float*> allocate(arena, room * sizeof(float))
+        scratch.distances = <float*> allocate(arena, room * BLOCK * sizeof(float))
+        scratch.moves = <Move*> allocate(arena, most_rows * sizeof(Move))
+        tracker.scratch[thread] = scratch
 
 
 cdef void _choose_origin(Tracker* tracker) noexcept nogil:
@@ -139,51 +127,34 @@ cdef void _choose_origin(Tracker* tracker) noexcept nogil:
                 ordered[place] = ordered[place - 1]
                 place -= 1
             ordered[place] = value
-        tracker.origin[feature] = ordered[N_ORIGIN_SAMPLES // 2]
+        tracker.screen.origin[feature] = ordered[N_ORIGIN_SAMPLES // 2]
 
 
-cdef double _reach(const Tracker* tracker, const double* rows, Py_ssize_t n_rows) noexcept nogil:
+cdef double _spread(const Tracker* tracker, const double* rows, Py_ssize_t n_rows) noexcept nogil:
+    """The sum of the squared distances from the origin."""
     cdef Py_ssize_t row, n_features = tracker.screen.n_features
-    cdef double farthest = 0
-    for row in range(n_rows):
-        farthest = max(
-            farthest, squared_distance(rows + row * n_features, tracker.origin, n_features)
-        )
-    return sqrt(farthest)
-
-
-cdef inline void _convert(
-    const Tracker* tracker, const double* row, double factor, float* out, Py_ssize_t stride
-) noexcept nogil:
-    cdef Py_ssize_t i, n_features = tracker.screen.n_features
-    cdef double scale = tracker.scale
-    for i in range(n_features):
-        out[i * stride] = <float> ((row[i] - tracker.origin[i]) * (scale * factor))
-    out[n_features * stride] = <float> (
-        squared_distance(row, tracker.origin, n_features) * scale * scale
-        * (1.0 - tracker.screen.rounding)
-    )
+    cdef double total = 0
+    for row in prange(n_rows, num_threads=tracker.n_threads, schedule="static"):
+        total += squared_distance(rows + row * n_features, tracker.screen.origin, n_features)
+    return total
 
 
 cdef void _fill_block(Tracker* tracker, Py_ssize_t index) noexcept nogil:
     cdef Screen* screen = &tracker.screen
     cdef Block* block = screen.blocks + index
-    cdef float* points = screen.points + index * BLOCK * (screen.n_features + 1)
     cdef Py_ssize_t lane, row
     for lane in range(BLOCK):
         # The last block is filled up with copies of its first row.
         row = block.rows[lane if index * BLOCK + lane < tracker.n_rows else 0]
         block.rows[lane], block.labels[lane] = row, tracker.labels[row]
-        _convert(tracker, screen.rows + row * screen.n_features, 1, points + lane, BLOCK)
     block.n_owners = 0
     memset(screen.slack + index * screen.slack_stride, 0, screen.slack_stride * sizeof(float))
+    _functions[0].load_block(screen, index)
 
 
 cdef void _fill_blocks(Tracker* tracker) noexcept nogil:
     cdef Py_ssize_t index
-    for index in prange(
-        tracker.n_blocks, num_threads=tracker.n_threads, schedule="static", chunksize=BLOCKS_PER_TURN
-    ):
+    for index in prange(tracker.n_blocks, num_threads=tracker.n_threads, schedule="static"):
         if index % 64 or not should_stop(tracker.watch):
             _fill_block(tracker, index)
     tracker.work, tracker.turnover = 0, 0
@@ -193,7 +164,8 @@ cdef inline int32_t _bucket(const Block* block, Py_ssize_t lane) noexcept nogil:
     """Sorts by label, then by the binary exponent of the clearance."""
     cdef int32_t bits, label = block.labels[lane]
     memcpy(&bits, &block.clearance[lane], sizeof(bits))
-    cdef int32_t shell = min(max((bits >> 23) - 127 + 10, 0), N_SHELLS - 1)
+    cdef int32_t exponent = (bits >> 23) - 127
+    cdef int32_t shell = min(max(exponent - LOWEST_SHELL, 0), N_SHELLS - 1)
     # Every other cluster runs backwards, so a block that spans two holds rows of like clearance.
     return label * N_SHELLS + (N_SHELLS - 1 - shell if label % 2 else shell)
 
@@ -201,7 +173,7 @@ cdef inline int32_t _bucket(const Block* block, Py_ssize_t lane) noexcept nogil:
 cdef void _regroup(Tracker* tracker) noexcept nogil:
     cdef Block* blocks = tracker.screen.blocks
     cdef int32_t* starts = tracker.bucket_starts
-    cdef int32_t* buckets = tracker.former_labels
+    cdef int32_t* buckets = tracker.former_labels  # idle between passes
     cdef Py_ssize_t n_buckets = tracker.screen.n_clusters * N_SHELLS
     cdef size_t i, place, n_rows = tracker.n_rows
     cdef int32_t bucket
@@ -225,10 +197,10 @@ cdef inline double _cost(const Tracker* tracker, double n_measured) noexcept nog
 
 
 cdef bint _worth_regrouping(const Tracker* tracker) noexcept nogil:
-    # Regrouping copies the rows and forgets all slack. Waiting until the passes have cost several
-    # times as much limits the loss on data where it does not help.
-    cdef double price = _cost(tracker, tracker.n_blocks * (tracker.screen.n_clusters + 60.0))
-    return tracker.work > 3 * price and tracker.turnover > 0.1 * tracker.n_rows
+    # Regrouping copies the rows and forgets all slack. Waiting until the passes have cost twice as
+    # much limits the loss on data where it does not help.
+    cdef double price = _cost(tracker, tracker.n_blocks * (tracker.screen.n_clusters + COPY_COST))
+    return tracker.work > 2 * price and tracker.turnover > tracker.n_rows // 16
 
 
 cdef void _note_centroids(
@@ -238,57 +210,59 @@ cdef void _note_centroids(
     cdef Py_ssize_t c, n_features = screen.n_features, row_bytes = n_features * sizeof(double)
     cdef const double* centroid
     cdef double* seen
+    screen.centroids = centroids
     for c in range(n_clusters):
         centroid, seen = centroids + c * n_features, tracker.last_seen + c * n_features
         if c >= screen.n_clusters:
             screen.drift[c] = FROM_AFAR
         elif memcmp(centroid, seen, row_bytes):
             screen.drift[c] = <float> (
-                sqrt(squared_distance(centroid, seen, n_features)) * tracker.scale * 1.000001
+                sqrt(squared_distance(centroid, seen, n_features)) * screen.scale * 1.000001
             )
         else:
             screen.drift[c] = 0
             continue
         memcpy(seen, centroid, row_bytes)
-        _convert(tracker, centroid, -2, screen.probes + c * (n_features + 1), 1)
+        _functions[0].load_probe(screen, c)
     for c in range(n_clusters, screen.n_clusters):
         screen.drift[c] = FROM_AFAR
-    screen.centroids, screen.n_clusters = centroids, n_clusters
+    screen.n_clusters = n_clusters
 
 
-cdef Py_ssize_t _update_share(Tracker* tracker, int thread) noexcept nogil:
-    cdef Py_ssize_t index, first = thread * BLOCKS_PER_TURN, n_measured = 0, n_checked = 0
-    while first < tracker.n_blocks:
-        for index in range(first, min(first + BLOCKS_PER_TURN, tracker.n_blocks)):
-            n_measured += _functions[0].update_block(
-                &tracker.screen, index, tracker.scratch + thread
-            )
-        if _cost(tracker, n_measured - n_checked) > WORK_BETWEEN_CHECKS:
-            n_checked = n_measured
+cdef Py_ssize_t _update_share(const Tracker* tracker, int thread) noexcept nogil:
+    """Update one run of blocks. It is always the same, and so stays in the thread's cache."""
+    cdef Screen screen = tracker.screen
+    cdef Scratch* scratch = tracker.scratch[thread]
+    cdef Py_ssize_t between_checks = <Py_ssize_t> (WORK_BETWEEN_CHECKS / _cost(tracker, 1))
+    cdef Py_ssize_t index, n_measured = 0, next_check = between_checks
+    scratch.n_moves = 0
+    for index in range(
+        tracker.n_blocks * thread // tracker.n_threads,
+        tracker.n_blocks * (thread + 1) // tracker.n_threads,
+    ):
+        n_measured += _functions[0].update_block(&screen, index, scratch)
+        if n_measured > next_check:
             if should_stop(tracker.watch):
                 break
-        first += tracker.n_threads * BLOCKS_PER_TURN
+            next_check = n_measured + between_checks
     return n_measured
 
 
 cdef void _collect_moves(Tracker* tracker) noexcept nogil:
     """List the changes in the order of the rows, so that nothing later depends on the blocks."""
-    cdef Py_ssize_t index, lane, n_moved = 0
+    cdef Py_ssize_t index, n_moved = 0
     cdef size_t row
     cdef uint64_t bits
-    cdef Block* block
-    for index in range(tracker.n_blocks):
-        block, bits = tracker.screen.blocks + index, tracker.screen.changed[index]
-        tracker.screen.changed[index] = 0
-        if tracker.n_rows - index * BLOCK < BLOCK:
-            bits &= (<uint64_t> 1 << (tracker.n_rows - index * BLOCK)) - 1
-        while bits:
-            lane = lowest_bit(bits)
-            bits &= bits - 1
-            row = block.rows[lane]
-            tracker.former_labels[row] = tracker.labels[row]
-            tracker.labels[row] = block.labels[lane]
-            tracker.row_marks[row // 64] |= <uint64_t> 1 << (row % 64)
+    cdef Move move
+    cdef int thread
+    for thread in range(tracker.n_threads):
+        for index in range(tracker.scratch[thread].n_moves):
+            move = tracker.scratch[thread].moves[index]
+            row = move.row
+            # The copies that fill up the last block repeat a move.
+            if tracker.labels[row] != move.label:
+                tracker.former_labels[row], tracker.labels[row] = tracker.labels[row], move.label
+                tracker.row_marks[row // 64] |= <uint64_t> 1 << (row % 64)
     for index in range(tracker.n_blocks):
         bits = tracker.row_marks[index]
         tracker.row_marks[index] = 0

@@ -1,4 +1,5 @@
 from libc.stdint cimport int32_t
+from libc.string cimport memmove
 
 from simmap._kernels.clusters.nearest cimport Tracker
 from simmap._kernels.runtime cimport Arena, Watch
@@ -22,11 +23,13 @@ cdef struct Partition:
 
     Tracker tracker
     double* sums  # per cluster: the rounded sums of its rows, then what rounding took from them
+    double* means
     double* measured_centroids
     bint* needs_measuring
+    bint* unsettled  # the clusters that the last `repartition` changed
 
 
-# Allocates from `arena`, which the caller checks and releases. `start` may be NULL, with `n_start` 0.
+# Starts with `n_start` centroids. Allocates from `arena`, which the caller checks and releases.
 cdef void open_partition(
     Partition* partition,
     const double* rows,
@@ -43,8 +46,8 @@ cdef void open_partition(
 # Gives each row to its nearest centroid, and returns how many rows changed cluster.
 cdef Py_ssize_t repartition(Partition* partition) noexcept nogil
 
-# Moves each centroid `step` times the way to its rows' mean; one without rows stays. Returns the
-# fall in SSE that a step of 1 gives.
+# Moves each centroid to its rows' mean, or `step` times as far if those rows have just changed. One
+# without rows stays. Returns the fall in SSE that a step of 1 gives.
 cdef double move_centroids(Partition* partition, double step) noexcept nogil
 
 # Brings the errors up to date, and returns the SSE.
@@ -53,6 +56,12 @@ cdef double measure(Partition* partition) noexcept nogil
 
 cdef inline double* centroid_of(const Partition* partition, Py_ssize_t cluster) noexcept nogil:
     return partition.centroids + cluster * partition.n_features
+
+
+cdef inline void place_centroid(
+    Partition* partition, Py_ssize_t cluster, const double* point
+) noexcept nogil:
+    memmove(centroid_of(partition, cluster), point, partition.n_features * sizeof(double))
 
 
 cdef inline const double* row_of(const Partition* partition, Py_ssize_t row) noexcept nogil:

@@ -5,21 +5,18 @@ kept to twice the precision of float64, so that it does not drift.
 """
 
 from cython.parallel cimport prange
-from libc.stdint cimport int32_t
+from libc.math cimport fma
 from libc.string cimport memcmp, memcpy, memset
 
-from simmap._kernels.clusters.nearest cimport Tracker, open_tracker, squared_distance, track
-from simmap._kernels.clusters.screen cimport ScreenFunctions
+from simmap._kernels.clusters.distance cimport squared_distance
+from simmap._kernels.clusters.nearest cimport VALUES_PER_THREAD, Tracker, open_tracker, track
+from simmap._kernels.clusters.screen cimport ScreenFunctions, prefetch
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
 
 
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void*)
-
 cdef enum:
-    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
-    ROWS_AHEAD = 8
+    ROWS_AHEAD = 8  # prefetched
 
 cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
 
@@ -41,10 +38,12 @@ cdef void open_partition(
     partition.capacity, partition.n_clusters, partition.sse = capacity, n_start, 0
     partition.centroids = <double*> allocate(arena, codebook_bytes)
     partition.measured_centroids = <double*> allocate(arena, codebook_bytes)
+    partition.means = <double*> allocate(arena, codebook_bytes)
     partition.sums = <double*> allocate(arena, 2 * codebook_bytes)
     partition.sizes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
     partition.errors = <double*> allocate(arena, capacity * sizeof(double))
     partition.needs_measuring = <bint*> allocate(arena, capacity * sizeof(bint))
+    partition.unsettled = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.row_errors = <double*> allocate(arena, n_rows * sizeof(double))
     open_tracker(
         &partition.tracker, rows, n_rows, n_features, capacity, start, n_start, n_threads, watch,
@@ -53,6 +52,10 @@ cdef void open_partition(
     partition.labels = partition.tracker.labels
     if n_start and not arena.failed:
         memcpy(partition.centroids, start, n_start * n_features * sizeof(double))
+
+
+cdef inline double* _sums_of(const Partition* partition, Py_ssize_t cluster) noexcept nogil:
+    return partition.sums + 2 * cluster * partition.n_features
 
 
 cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
@@ -68,9 +71,24 @@ cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) 
         row = row_of(partition, tracker.moved[i])
         source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
         if first <= source < stop:
-            _functions[0].accumulate(partition.sums + 2 * source * n_features, row, n_features, True)
+            _functions[0].accumulate(_sums_of(partition, source), row, n_features, True)
         if first <= target < stop:
-            _functions[0].accumulate(partition.sums + 2 * target * n_features, row, n_features, False)
+            _functions[0].accumulate(_sums_of(partition, target), row, n_features, False)
+
+
+cdef void _update_mean(Partition* partition, Py_ssize_t cluster) noexcept nogil:
+    cdef Py_ssize_t i, n_features = partition.n_features
+    cdef double* sums = _sums_of(partition, cluster)
+    cdef double* mean = partition.means + cluster * n_features
+    cdef double size = partition.sizes[cluster]
+    if size == 0:
+        memset(sums, 0, 2 * n_features * sizeof(double))
+        return
+    for i in range(n_features):
+        mean[i] = (sums[i] + sums[n_features + i]) / size
+        # Adding the division's remainder makes the mean of equal rows exactly that row.
+        if sums[n_features + i] != 0:
+            mean[i] += (fma(-mean[i], size, sums[i]) + sums[n_features + i]) / size
 
 
 cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
@@ -90,35 +108,33 @@ cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
                 partition, n_touched * share // n_shares, n_touched * (share + 1) // n_shares
             )
 
+    memset(partition.unsettled, 0, n_touched * sizeof(bint))
     for i in range(tracker.n_moved):
         source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
         partition.sizes[target] += 1
-        partition.needs_measuring[target] = True
+        partition.needs_measuring[target] = partition.unsettled[target] = True
         if source >= 0:
             partition.sizes[source] -= 1
+            partition.unsettled[source] = True
     for i in range(n_touched):
-        if partition.sizes[i] == 0:
-            memset(partition.sums + 2 * i * n_features, 0, 2 * n_features * sizeof(double))
+        if partition.unsettled[i]:
+            _update_mean(partition, i)
     return tracker.n_moved
 
 
 cdef double move_centroids(Partition* partition, double step) noexcept nogil:
     cdef Py_ssize_t cluster, i, n_features = partition.n_features
-    cdef double size, mean, way, shift, fall = 0
+    cdef double overshoot, fall = 0
     cdef double* centroid
-    cdef const double* sums
+    cdef const double* mean
     for cluster in range(partition.n_clusters):
-        size = partition.sizes[cluster]
-        if size == 0:
+        if partition.sizes[cluster] == 0:
             continue
-        centroid, sums = centroid_of(partition, cluster), partition.sums + 2 * cluster * n_features
-        shift = 0
+        centroid, mean = centroid_of(partition, cluster), partition.means + cluster * n_features
+        overshoot = step - 1 if partition.unsettled[cluster] else 0
+        fall += partition.sizes[cluster] * squared_distance(mean, centroid, n_features)
         for i in range(n_features):
-            mean = (sums[i] + sums[n_features + i]) / size
-            way = mean - centroid[i]
-            centroid[i] = mean + (step - 1) * way
-            shift += way * way
-        fall += size * shift
+            centroid[i] = mean[i] + overshoot * (mean[i] - centroid[i])
     return fall
 
 

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)
+    void prefetch "__builtin_prefetch"(const void*)
 
 
 cdef enum:
@@ -29,6 +30,8 @@ cdef struct Screen:
     const double* centroids
     Distance squared_distance
     # Float32 copies, centred and scaled. Each norm is squared, and times 1 - `rounding`.
+    double* origin
+    double scale
     float* points  # per block: (features, then the norm) x BLOCK
     float* probes  # per centroid: -2 x the features, then the norm
     float rounding  # a squared distance is off by at most this times the two squared norms
@@ -38,7 +41,11 @@ cdef struct Screen:
     float* slack
     Py_ssize_t slack_stride
     Block* blocks
-    uint64_t* changed  # per block: the rows whose label the last pass changed
+
+
+cdef struct Move:
+    int32_t row
+    int32_t label
 
 
 # One thread's working space, with room for every centroid and WIDEST more.
@@ -46,9 +53,15 @@ cdef struct Scratch:
     int32_t* candidates
     float* gaps
     float* distances  # candidates x BLOCK
+    # The labels that it has changed. A compact list is much the cheapest for another core to read.
+    Move* moves
+    Py_ssize_t n_moves
 
 
 cdef struct ScreenFunctions:
+    # These make the float32 copies.
+    void (*load_block)(const Screen*, Py_ssize_t block) noexcept nogil
+    void (*load_probe)(const Screen*, Py_ssize_t cluster) noexcept nogil
     # Relabels a block's rows, and returns how many centroids it had to measure.
     Py_ssize_t (*update_block)(const Screen*, Py_ssize_t block, Scratch*) noexcept nogil
     # Adds or subtracts a row. `sums` holds the rounded sums, then what rounding took from them.

@@ -11,10 +11,12 @@ from libc.stdint cimport int32_t, uint64_t
 from simmap._kernels.clusters.screen cimport (
     BLOCK,
     Block,
+    Move,
     Scratch,
     Screen,
     ScreenFunctions,
     lowest_bit,
+    prefetch,
 )
 from simmap._kernels.simd cimport (
     F32_LANES,
@@ -53,7 +55,43 @@ cdef extern from *:
 
 cdef enum:
     TILE_VECTORS = 4
-    MOST_VECTORS = 16
+    MOST_VECTORS = 16  # VECTORS at its largest, since an array's length must be known to Cython
+
+
+cdef void _load_block(const Screen* screen, Py_ssize_t index) noexcept nogil:
+    cdef Py_ssize_t n_features = screen.n_features, first, feature, lane, v
+    cdef float* points = screen.points + index * BLOCK * (n_features + 1)
+    cdef const double* rows[BLOCK]
+    cdef double origin, scale = screen.scale
+    cdef f32v norms, values
+    for lane in range(BLOCK):
+        rows[lane] = screen.rows + screen.blocks[index].rows[lane] * n_features
+        prefetch(rows[lane])
+        prefetch(rows[lane] + n_features - 1)
+    # Eight rows at a time stay in the cache, however their addresses line up.
+    for first in range(0, BLOCK, 8):
+        for feature in range(n_features):
+            origin = screen.origin[feature]
+            for lane in range(first, first + 8):
+                points[feature * BLOCK + lane] = <float> ((rows[lane][feature] - origin) * scale)
+    for v in range(VECTORS):
+        norms = f32_splat(0)
+        for feature in range(n_features):
+            values = (<f32v*> points)[feature * VECTORS + v]
+            norms += values * values
+        (<f32v*> points)[n_features * VECTORS + v] = norms * f32_splat(1 - screen.rounding)
+
+
+cdef void _load_probe(const Screen* screen, Py_ssize_t cluster) noexcept nogil:
+    cdef Py_ssize_t feature, n_features = screen.n_features
+    cdef const double* centroid = screen.centroids + cluster * n_features
+    cdef float* probe = screen.probes + cluster * (n_features + 1)
+    cdef double value, norm = 0
+    for feature in range(n_features):
+        value = (centroid[feature] - screen.origin[feature]) * screen.scale
+        probe[feature] = <float> (-2 * value)
+        norm += value * value
+    probe[n_features] = <float> (norm * (1 - screen.rounding))
 
 
 cdef inline uint64_t _differing(const int32_t* labels, i32v other, int vector) noexcept nogil:
@@ -205,7 +243,7 @@ cdef int32_t _settle(
 cdef inline void _renew_slack(
     float* slack, Py_ssize_t count, Scratch* scratch, const f32v* limits
 ) noexcept nogil:
-    # A gap g between squares is sqrt(g + u²) - u between distances, which is least at the largest u.
+    # A gap g between squares is sqrt(g + u²) - u between distances: least at the largest u.
     cdef f32v highest = limits[0]
     cdef f32v* gaps = <f32v*> scratch.gaps
     cdef Py_ssize_t i
@@ -261,10 +299,13 @@ cdef Py_ssize_t _update_block(
     for v in range(VECTORS):
         changed |= _differing(block.labels, winners[v], v)
         (<i32v*> block.labels)[v] = winners[v]
-    if changed:
-        screen.changed[index] = changed
     if changed or block.n_owners == 0:
         _list_owners(block)
+    while changed:
+        lane = lowest_bit(changed)
+        changed &= changed - 1
+        scratch.moves[scratch.n_moves] = Move(block.rows[lane], block.labels[lane])
+        scratch.n_moves += 1
     return count
 
 
@@ -280,5 +321,5 @@ cdef void _accumulate(double* sums, const double* row, Py_ssize_t n, bint subtra
         sums[i] = total
 
 
-cdef ScreenFunctions _table = ScreenFunctions(_update_block, _accumulate)
+cdef ScreenFunctions _table = ScreenFunctions(_load_block, _load_probe, _update_block, _accumulate)
 functions = PyCapsule_New(&_table, NULL, NULL)

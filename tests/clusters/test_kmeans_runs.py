@@ -1,0 +1,108 @@
+"""Threads, instruction sets, forks, progress and Ctrl-C."""
+
+import multiprocessing
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import pytest
+
+from simmap import gla, random_swap
+from simmap._kernels import dispatch
+from simmap.clusters.kmeans import sweep
+
+CALLS = {
+    "gla": lambda X, k, **options: gla(X, X[:k], **options),
+    "guided": lambda X, k, **options: random_swap(X, k, rng=1, **options),
+    "plain": lambda X, k, **options: random_swap(X, k, guided=False, n_swaps=20, rng=1, **options),
+    "sweep": lambda X, k, **options: sweep(X, k // 4, rng=1, **options),
+}
+
+
+def fingerprint(name, n_threads):
+    # Tenths tie often and round when summed; there are enough of them for four threads.
+    X = np.random.default_rng(0).integers(0, 4, (7000, 10)) / 10
+    result = CALLS[name](X, 24, n_threads=n_threads)
+    arrays = np.vstack(result.centroids), result.sse, getattr(result, "labels", 0)
+    return [np.asarray(array).tobytes() for array in arrays]
+
+
+@cache
+def baseline_fingerprint(name):
+    before = dispatch.active()
+    dispatch.use("baseline")
+    try:
+        return fingerprint(name, 1)
+    finally:
+        dispatch.use(before)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_same_bits_on_any_instruction_set(isa, name):
+    assert fingerprint(name, 1) == baseline_fingerprint(name)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("n_threads", [2, 4])
+def test_same_bits_on_any_thread_count(name, n_threads):
+    assert fingerprint(name, n_threads) == baseline_fingerprint(name)
+
+
+def test_calls_share_no_state():
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(fingerprint, CALLS, [1] * 4))
+    assert results == [baseline_fingerprint(name) for name in CALLS]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_works_in_a_child_forked_after_a_threaded_call():
+    X = np.random.default_rng(0).normal(size=(8000, 8))
+    expected = gla(X, X[:9], max_iter=5, n_threads=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        result = pool.apply_async(gla, (X, X[:9]), {"max_iter": 5, "n_threads": 2}).get(30)
+    assert result.sse == expected.sse
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_progress_only_rises(name):
+    heard = []
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    result = CALLS[name](X, 24, progress=lambda done, total: heard.append((done, total)))
+    assert len(set(heard)) > 3
+    assert heard == sorted(heard)
+    done, total = heard[-1]
+    assert done == (result.n_steps if name == "gla" else total)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_an_error_in_the_progress_function_ends_the_run(name):
+    heard = []
+
+    def fail(done, total):
+        heard.append(done)
+        raise RuntimeError("enough")
+
+    with pytest.raises(RuntimeError, match="enough"):
+        CALLS[name](np.random.default_rng(0).normal(size=(500, 3)), 24, progress=fail)
+    assert len(heard) == 1
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_a_long_run(name, n_threads):
+    # Left alone, each of these runs for many seconds.
+    X = np.random.default_rng(0).random((100_000, 16))
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.08)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            CALLS[name](X, 8000, n_threads=n_threads)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert time.process_time() - start < 1
