@@ -1,7 +1,7 @@
 """Screen, then prove: one thread's way from subsets to the top list."""
 
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport allocate, should_stop
@@ -9,13 +9,14 @@ from simmap._kernels.search.enumerator cimport seek, start_enumerator, step_pref
 from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, SPEARMAN
 from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch
-from simmap._kernels.search.sorting cimport sort_keyed
+from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 from simmap._kernels.search.toplist cimport offer
 
 
 cdef enum:
     BATCH = 512
     MOST_WAITING = 2048
+    FEW_MISJUDGED = 32
     # From here on, scoring sorted norms in float64 beats the general kernel.
     MANY_ROWS = 1600
 
@@ -117,25 +118,71 @@ cdef double stage_bound(Worker* worker, bint quick, const int* subset) noexcept 
     return bounds[0] / worker.plan.problem.unit
 
 
+cdef inline const int* _waiting_subset(const Worker* worker, int place) noexcept nogil:
+    return worker.waiting_subsets + <size_t> worker.waiting[place].payload * worker.plan.size
+
+
+cdef inline double _sort_key(double bound) noexcept nogil:
+    return min(bound, 1e37) if bound > 0 else 0
+
+
+cdef void _refine_waiting(Worker* worker, int first) noexcept nogil:
+    """Re-sort the hopeful ones from `first` on by the general kernel's bounds."""
+    cdef Keyed* waiting = worker.waiting
+    cdef float bounds[BATCH + BOUNDS_PADDING]
+    cdef float cutoff = _screen_cutoff(worker)
+    cdef int i, place = first, end = first, level = worker.plan.size - 1
+    cdef const int* following
+    cdef Run run
+    while end < worker.n_waiting and waiting[end].key <= cutoff:
+        waiting[end].key = waiting[end].payload
+        end += 1
+    worker.n_waiting = end
+    # In order of arrival they fall into runs again, which the general kernel does much faster.
+    sort_keyed(waiting + first, end - first, waiting + MOST_WAITING)
+    while place < end and not should_stop(worker.watch):
+        run = Run(_waiting_subset(worker, place), _waiting_subset(worker, place)[level], 1)
+        while place + run.count < end and run.count < BATCH:
+            following = _waiting_subset(worker, place + run.count)
+            if following[level] != run.first + run.count:
+                break
+            if memcmp(following, run.prefix, level * sizeof(int)):
+                break
+            run.count += 1
+        _bound(worker, False, &run, 1, run.count, bounds)
+        for i in range(run.count):
+            waiting[place + i].key = _sort_key(bounds[i])
+            worker.n_misjudged += bounds[i] > cutoff
+        place += run.count
+    sort_keyed(waiting + first, end - first, waiting + MOST_WAITING)
+
+
 cdef void _prove_waiting(Worker* worker) noexcept nogil:
     # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
     cdef const Plan* plan = worker.plan
-    cdef bint refines = worker.uses_quick and not scores_without_pairs(plan.problem)
+    cdef bint can_refine = worker.uses_quick and plan.general.screen != NULL
+    cdef int64_t too_many = worker.n_misjudged + FEW_MISJUDGED
     cdef const int* subset
     cdef double error
-    cdef int place
+    cdef int place = 0
     sort_keyed(worker.waiting, worker.n_waiting, worker.waiting + MOST_WAITING)
-    for place in range(worker.n_waiting):
-        if worker.waiting[place].key > _screen_cutoff(worker) or should_stop(worker.watch):
+    while place < worker.n_waiting and worker.waiting[place].key <= _screen_cutoff(worker):
+        if should_stop(worker.watch):
             break
-        subset = worker.waiting_subsets + <size_t> worker.waiting[place].payload * plan.size
-        error = stage_bound(worker, False, subset) if refines else NAN
+        if can_refine and worker.n_misjudged > too_many:
+            _refine_waiting(worker, place)
+            can_refine = False
+            continue
+        subset, error = _waiting_subset(worker, place), NAN
+        if can_refine and not scores_without_pairs(plan.problem):
+            error = stage_bound(worker, False, subset)
         if not error > worker.best.cutoff:
             error = subset_error(&worker.scorer, subset, worker.best.cutoff, worker.watch)
             worker.n_scored += 1
             if worker.watch == NULL or not worker.watch.stopped:
                 offer(worker.best, subset, error)
         worker.n_misjudged += error > 1.0001 * worker.best.cutoff
+        place += 1
     worker.n_waiting = 0
 
 
@@ -154,7 +201,7 @@ cdef inline void _add_waiting(
         bound = subset_error(&worker.scorer, subset, -INFINITY, worker.watch)
         if bound > worker.best.cutoff:
             return
-    worker.waiting[worker.n_waiting] = Keyed(min(bound, 1e37) if bound > 0 else 0, worker.n_waiting)
+    worker.waiting[worker.n_waiting] = Keyed(_sort_key(bound), worker.n_waiting)
     worker.n_waiting += 1
 
 
@@ -186,7 +233,7 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
     # as the count of screened subsets grows, and with it the cutoff falls.
     if worker.plan.quick.screen != NULL and worker.plan.general.screen != NULL:
         worker.uses_quick = (
-            worker.n_misjudged <= 256 + worker.n_quick // 4 + worker.n_screened // 256
+            worker.n_misjudged <= 256 + worker.n_quick // 8 + worker.n_screened // 256
         )
 
 
