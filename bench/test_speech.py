@@ -68,9 +68,10 @@ def test_rcc(benchmark, recordings):
     taper = np.hamming(length)
 
     def one_liner(x):
-        return irfft(np.log(abs(rfft(sliding_window_view(x, length)[::hop] * taper))), length)
+        return irfft(np.log(abs(rfft(sliding_window_view(x, length)[::hop] * taper))))[:, 1:13]
 
-    peers = {"SciPy": each(lambda x: one_liner(x)[:, 1:13].copy(), signals)}
+    frames = [sliding_window_view(x, length)[::hop] * taper for x in signals]
+    peers = {"SciPy": each(one_liner, signals), "its rfft alone": each(rfft, frames)}
     race(benchmark, our_cepstra("rcc", signals, rate), peers, rounds=9, peer_rounds=9)
 
 

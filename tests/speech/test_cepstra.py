@@ -74,6 +74,24 @@ def test_a_frame_of_zeros_has_a_flat_spectrum(isa, kind):
     assert_allclose(cepstra(np.zeros(240), 8000, kind=kind), 0, atol=1e-9)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_frame_is_not_disturbed_by_far_louder_ones(isa, kind):
+    frames = coloured_noise(240 * 41).reshape(41, 240)
+    frames *= np.random.default_rng(0).choice([0, 1e-20, 1, 1e20], (41, 1))
+    options = {"kind": kind, "shift": 0.030, "preemphasis": 0, "remove_dc": False}
+    alone = [cepstra(frame, 8000, **options)[0] for frame in frames]
+    assert_allclose(cepstra(frames.ravel(), 8000, **options), alone, atol=1e-9)
+
+
+def test_the_fft_of_every_length(isa):
+    for length in [*range(24, 200), 331, 512, 662, 11 * 13 * 17, 5760]:
+        signal = coloured_noise(20 * length, seed=length)
+        frames = definitions.hamming_frames(definitions.prepared(signal), length, length)
+        seconds = length / 8000
+        ours = cepstra(signal, 8000, kind="rcc", window=seconds, shift=seconds)
+        assert_allclose(ours, definitions.rcc(frames), rtol=0, atol=1e-10)
+
+
 @pytest.mark.parametrize("hertz", [0, 50, 440, 1000, 4000])
 @pytest.mark.parametrize("taper", [np.ones, np.hamming, np.hanning, np.blackman])
 def test_a_pure_tone_gives_a_stable_filter(isa, hertz, taper):
@@ -103,13 +121,13 @@ def test_silence_is_dropped_despite_a_click_an_offset_and_a_long_wait(isa):
     signal[20, 100] = 1000
     every = cepstra(signal.ravel() + 5, 8000, shift=0.030)
     kept = cepstra(signal.ravel() + 5, 8000, shift=0.030, remove_silence=True)
-    assert_array_equal(kept, every[loud])
+    assert_allclose(kept, every[loud], atol=1e-10)
     assert len(cepstra(np.full(999, 0.1), 8000, remove_silence=True)) == 0
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_threads_give_identical_output(kind):
-    signal = coloured_noise(400_000)
+    signal = coloured_noise(900_000)
     one, three = (cepstra(signal, 8000, kind=kind, shift=0.005, n_threads=n) for n in (1, 3))
     assert_array_equal(one, three)
 

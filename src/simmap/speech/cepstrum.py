@@ -2,21 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._kernels.runtime import thread_count
-from simmap._kernels.speech import frames, prediction
+from simmap._kernels.speech import frames
 from simmap.errors import InputError, check_choice, check_count
 from simmap.resources import require_memory
 from simmap.speech.signals import (
     Floats,
-    Positions,
-    Signal,
     blocks,
     check_number,
     check_rate,
@@ -31,16 +28,12 @@ TAPERS: dict[str, Callable[[int], NDArray[Any]]] = {
     "hann": np.hanning,
     "none": np.ones,
 }
-LONGEST_FRAME = 2**16
+LONGEST_FRAME = 2**14
 MOST_COEFFICIENTS = 256
 # Silence is measured from this percentile of the frames, so that a click does not set the level.
 LOUD_PERCENTILE = 99
-FRAMES_PER_TASK = 4096
-# The same floor in every mel band, whatever its width, gives a frame of zeros a cepstrum of zeros.
-SILENT_BAND = 1e-250
-
-Transform = Callable[[Floats], Floats]
-"""Turns a block of tapered frames into their coefficients."""
+# Fewer blocks do not repay starting a thread, and more threads would only wait for memory.
+BLOCKS_PER_THREAD, MOST_THREADS = 4, 16
 
 
 def cepstra(
@@ -81,30 +74,32 @@ def cepstra(
     >>> cepstra(noise, 8000).shape, cepstra(noise, 8000, kind="lpcc", shift=0.005).shape
     ((65, 12), (195, 10))
     """
-    plan = _plan(
+    analyser, hop, silence_ratio = _plan(
         rate, kind, window, shift, preemphasis, silence_db, taper, n_coefficients, n_fft, n_mels,
         lpc_order,
     )  # fmt: skip
-    n_threads = thread_count(n_threads)
-    signal, mean = check_signal(signal)
+    n_threads, length = thread_count(n_threads), analyser.length
+    samples, mean = check_signal(signal)
     offset = mean if remove_dc else 0.0
-    require_memory(
-        8 * (plan.n_coefficients + 1) * len(signal) / plan.hop, "The result", "Use a longer shift."
-    )
-    starts = np.arange(0, len(signal) - len(plan.taper) + 1, plan.hop)
+    n_bytes = 8 * (analyser.n_out + 1) * len(samples) / hop
+    require_memory(n_bytes, "The result", "Use a longer shift.")
+    starts = np.arange(0, len(samples) - length + 1, hop)
     if remove_silence and len(starts):
-        powers = frame_powers(signal, starts, len(plan.taper))
-        starts = starts[powers > np.percentile(powers, LOUD_PERCENTILE) * plan.silence_ratio]
+        powers = frame_powers(samples, starts, length)
+        starts = starts[powers > np.percentile(powers, LOUD_PERCENTILE) * silence_ratio]
+    result = np.empty((len(starts), analyser.n_out))
 
-    result = np.empty((len(starts), plan.n_coefficients))
-    if n_threads == 1 or len(starts) <= FRAMES_PER_TASK:
-        plan.fill(result, signal, starts, offset)
+    def fill(block: slice) -> None:
+        analyser.fill(result[block], *excerpt(samples, starts[block], length), offset)
+
+    tasks = list(blocks(starts, length))
+    n_threads = min(n_threads, len(tasks) // BLOCKS_PER_THREAD, MOST_THREADS)
+    if n_threads <= 1:
+        for block in tasks:
+            fill(block)
     else:
-        tasks = [slice(at, at + FRAMES_PER_TASK) for at in range(0, len(starts), FRAMES_PER_TASK)]
         with ThreadPoolExecutor(n_threads) as pool:
-            list(
-                pool.map(lambda rows: plan.fill(result[rows], signal, starts[rows], offset), tasks)
-            )
+            list(pool.map(fill, tasks))
     return result
 
 
@@ -118,7 +113,11 @@ def lpc(frame: ArrayLike, order: int) -> Floats:
     """
     samples = np.ascontiguousarray(check_signal(frame)[0], dtype=np.float64)
     order = check_count("order", order, high=min(len(samples) - 1, MOST_COEFFICIENTS))
-    return prediction.levinson(frames.autocorrelation(samples[np.newaxis], order))[0]
+    check_count("The frame's length", len(samples), high=LONGEST_FRAME)
+    analyser = frames.Analyser.predictive(np.ones(len(samples)), 0, order, None)
+    coefficients = np.empty((1, order))
+    analyser.fill(coefficients, samples, np.zeros(1, dtype=np.intp), 0)
+    return np.append(1, coefficients)
 
 
 def lpc_to_cepstrum(polynomial: ArrayLike, n_coefficients: int) -> Floats:
@@ -127,30 +126,17 @@ def lpc_to_cepstrum(polynomial: ArrayLike, n_coefficients: int) -> Floats:
     >>> lpc_to_cepstrum([1, -0.5], 3).round(6)
     array([0.5     , 0.125   , 0.041667])
     """
-    filters = np.array([polynomial], dtype=np.float64)
-    if filters.ndim != 2 or not filters.size or filters[0, 0] != 1:
+    a = np.array(polynomial, dtype=np.float64)
+    if a.ndim != 1 or not a.size or a[0] != 1:
         raise InputError("Give the filter as [1, a1, ...]; for 1/(1 - 0.5/z) that is [1, -0.5].")
     count = check_count("n_coefficients", n_coefficients, high=MOST_COEFFICIENTS)
-    return prediction.cepstrum(filters, count)[0]
+    return frames.filter_cepstrum(a, count)
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """Checked settings, in samples, and the tables that follow from them."""
-
+class _Plan(NamedTuple):
+    analyser: frames.Analyser
     hop: int
-    taper: Floats
-    preemphasis: float
     silence_ratio: float
-    n_coefficients: int
-    transform: Transform
-
-    def fill(self, result: Floats, signal: Signal, starts: Positions, offset: float) -> None:
-        length = len(self.taper)
-        for block in blocks(starts, length):
-            samples, local_starts = excerpt(signal, starts[block], length)
-            tapered = frames.cut(samples, local_starts, self.taper, self.preemphasis, offset)
-            result[block] = self.transform(tapered)
 
 
 # Building the tables takes longer than analysing a short recording.
@@ -178,52 +164,27 @@ def _plan(
         wanted = default if n_coefficients is None else n_coefficients
         return check_count("n_coefficients", wanted, high=min(most, MOST_COEFFICIENTS))
 
+    framing = TAPERS[taper](length), check_number("preemphasis", preemphasis or 0, 0, 1)
     if kind == "lpcc":
         order = check_count("lpc_order", lpc_order, high=min(length - 1, MOST_COEFFICIENTS))
-        n_coefficients = count(order, MOST_COEFFICIENTS)
-        transform = _predictive_cepstrum(order, n_coefficients)
+        analyser = frames.Analyser.predictive(*framing, order, count(order, MOST_COEFFICIENTS))
     elif kind == "rcc":
-        n_coefficients = count(12, size // 2)
-        transform = _spectral_cepstrum(size, None, _inverse_dft(size, n_coefficients))
+        cosines = _inverse_dft(size, count(12, size // 2))
+        analyser = frames.Analyser.spectral(*framing, size, None, cosines)
     else:
         n_mels = check_count("n_mels", n_mels, 2, MOST_COEFFICIENTS)
-        n_coefficients = count(12, n_mels - 1)
-        bands = _mel_filters(n_mels, size, rate)
-        transform = _spectral_cepstrum(size, bands, _decibel_dct(n_mels, n_coefficients))
-    return _Plan(
-        hop=_in_samples("shift", shift, rate, fewest=1),
-        taper=TAPERS[taper](length),
-        preemphasis=check_number("preemphasis", preemphasis or 0, 0, 1),
-        silence_ratio=10 ** (-check_number("silence_db", silence_db, 1, 200, "dB") / 10),
-        n_coefficients=n_coefficients,
-        transform=transform,
-    )
+        bands, cosines = (
+            _mel_filters(n_mels, size, rate),
+            _decibel_dct(n_mels, count(12, n_mels - 1)),
+        )
+        analyser = frames.Analyser.spectral(*framing, size, bands, cosines)
+    silence_ratio = 10 ** (-check_number("silence_db", silence_db, 1, 200, "dB") / 10)
+    return _Plan(analyser, _in_samples("shift", shift, rate, fewest=1), silence_ratio)
 
 
 def _in_samples(name: str, seconds: float, rate: float, *, fewest: int) -> int:
     samples = round(check_number(name, seconds, 0, 1, "second (30 ms is 0.030)") * rate)
     return check_count(f"At {rate:g} Hz, the {name} in samples", samples, fewest, LONGEST_FRAME)
-
-
-def _predictive_cepstrum(order: int, count: int) -> Transform:
-    return lambda block: prediction.cepstrum(
-        prediction.levinson(frames.autocorrelation(block, order)), count
-    )
-
-
-def _spectral_cepstrum(size: int, bands: Floats | None, cosines: Floats) -> Transform:
-    from scipy.fft import rfft
-
-    to_bands = None if bands is None else frames.Projection(bands)
-    to_cepstrum = frames.Projection(cosines)
-
-    def transform(block: Floats) -> Floats:
-        power = frames.power(rfft(block, None if size == block.shape[1] else size))
-        if to_bands is not None:
-            power = to_bands(power) + SILENT_BAND
-        return to_cepstrum(np.log(power, out=power))
-
-    return transform
 
 
 def _inverse_dft(size: int, count: int) -> Floats:

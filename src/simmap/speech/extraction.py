@@ -28,6 +28,8 @@ from simmap.speech.words import WordClasses, class_spellings, word_measures
 from simmap.speech.workers import mapped
 
 SETS = ("prosody", "words", *KINDS)
+# The cepstra of less audio are done before another process has started.
+CEPSTRAL_BYTES_PER_WORKER = 2**24
 TEXTGRID, F0_TRACK, TRANSCRIPT = "TextGrid", "F0 track", "transcript"
 SUFFIXES = {
     TEXTGRID: (".TextGrid",),
@@ -207,9 +209,13 @@ class Extraction:
         return [path for job in self.jobs for path in (job.file, *job.partners.values()) if path]
 
     def run(self, n_threads: int | None, progress: Progress) -> FeatureTable:
+        n_workers = thread_count(n_threads)
+        if len(self.recipe.cepstra) == len(self.recipe.sets):
+            n_bytes = sum(job.file.stat().st_size for job in self.jobs if job.file.exists())
+            n_workers = min(n_workers, 1 + n_bytes // CEPSTRAL_BYTES_PER_WORKER)
         rows, skipped = {}, {}
         with (
-            mapped(self.recipe, self.jobs, thread_count(n_threads)) as outcomes,
+            mapped(self.recipe, self.jobs, n_workers) as outcomes,
             progress_reporter(progress, len(self.jobs), label="Measuring", unit="files") as report,
         ):
             for job, name, outcome in zip(self.jobs, self.row_names, outcomes, strict=True):

@@ -19,8 +19,8 @@ LOWEST_RATE = 100
 HIGHEST_RATE = 1_000_000
 MOST_CHANNELS = 16
 LARGEST_SAMPLE = 1e100
-# A block of frames this large stays in the processor's cache, together with its spectra.
-BLOCK_SAMPLES = 2**15
+# Signals are converted to float64 this much at a time.
+BLOCK_SAMPLES = 2**18
 
 
 def check_number(name: str, value: object, low: float, high: float, unit: str = "") -> float:
@@ -57,11 +57,11 @@ def check_signal(samples: ArrayLike) -> tuple[Signal, float]:
 
 def blocks(starts: Positions, length: int) -> Iterator[slice]:
     """Split ascending frames into runs that are small both as frames and as signal."""
-    first, most = 0, max(BLOCK_SAMPLES // length, 1)
+    first, most = 0, max(2 * BLOCK_SAMPLES // length, 1)
     while first < len(starts):
         stop = min(first + most, len(starts))
-        if starts[stop - 1] - starts[first] > 4 * BLOCK_SAMPLES:
-            stop = int(starts.searchsorted(starts[first] + 4 * BLOCK_SAMPLES))
+        if starts[stop - 1] - starts[first] > BLOCK_SAMPLES:
+            stop = int(starts.searchsorted(starts[first] + BLOCK_SAMPLES))
         yield slice(first, stop)
         first = stop
 

@@ -1,13 +1,13 @@
-"""The steps round the FFT, on a block of frames. The caller has checked every shape."""
+"""The Python front of the frame kernels. The caller has checked every size."""
 
 import numpy as np
 
 cimport cython
 
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.speech.table cimport FrameLoops
+from simmap._kernels.speech.table cimport Banded, FrameLoops, Plan, Root
 
-cdef const FrameLoops** loops = <const FrameLoops**> bind("speech.loops")
+cdef const FrameLoops** loops = <const FrameLoops**> bind("speech.lanes")
 
 
 def variances(const double[::1] samples, const Py_ssize_t[::1] starts, Py_ssize_t length):
@@ -21,73 +21,100 @@ def variances(const double[::1] samples, const Py_ssize_t[::1] starts, Py_ssize_
     return result
 
 
-def cut(
-    const double[::1] samples, const Py_ssize_t[::1] starts, const double[::1] taper,
-    double preemphasis, double offset
-):
-    """Frames with the offset removed, pre-emphasized and tapered. Before sample 0 is silence."""
-    result = np.empty((starts.shape[0], taper.shape[0]))
-    cdef double[:, ::1] out = result
-    cdef Py_ssize_t row, skip
-    with nogil:
-        for row in range(starts.shape[0]):
-            skip = starts[row] == 0
-            out[row, 0] = (samples[0] - offset) * taper[0]
-            loops[0].emphasize(
-                &samples[starts[row] + skip], &taper[skip], taper.shape[0] - skip, preemphasis,
-                offset, &out[row, skip]
-            )
+def filter_cepstrum(const double[::1] polynomial, Py_ssize_t count):
+    """c1 to c`count` of the filter [1, a1, ...]."""
+    result = np.empty(count)
+    cdef double[::1] out = result
+    if not loops[0].filter_cepstrum(&polynomial[0], polynomial.shape[0] - 1, count, &out[0]):
+        raise MemoryError
     return result
 
 
-def power(const double complex[:, ::1] spectra):
-    """Squared magnitudes, kept above zero."""
-    result = np.empty((spectra.shape[0], spectra.shape[1]))
-    cdef double[:, ::1] out = result
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(spectra.shape[0]):
-            loops[0].power(<const double*> &spectra[row, 0], spectra.shape[1], &out[row, 0])
-    return result
-
-
-def autocorrelation(const double[:, ::1] frames, Py_ssize_t order):
-    """Each frame's products with itself at lags 0 to `order`, which is below its length."""
-    result = np.empty((frames.shape[0], order + 1))
-    cdef double[:, ::1] out = result
-    cdef Py_ssize_t row, lag, length = frames.shape[1]
-    with nogil:
-        for row in range(frames.shape[0]):
-            for lag in range(order + 1):
-                out[row, lag] = loops[0].dot(&frames[row, 0], &frames[row, lag], length - lag)
-    return result
+cdef list _radices(Py_ssize_t size):
+    """Fours, then the prime factors that are left. The last and largest stage needs no turns."""
+    radices = []
+    for radix in (4, *range(2, size + 1)):
+        while size % radix == 0:
+            radices.append(radix)
+            size //= radix
+    return radices
 
 
 @cython.final
-cdef class Projection:
-    """Computes `rows @ weights.T`, skipping the zeros at both ends of each row of weights.
+cdef class Analyser:
+    """Cuts frames from a signal and turns them into coefficients. Threads may share one."""
 
-    Unlike BLAS it starts no threads, and a row's result does not depend on its place in a block.
-    """
+    cdef Plan plan
+    cdef list tables
 
-    cdef const double[:, ::1] weights
-    cdef const Py_ssize_t[:, ::1] spans
+    @staticmethod
+    def spectral(taper, double preemphasis, Py_ssize_t size, bands, cosines):
+        """Gives `cosines @ log(bands @ power)`, of an FFT of this size; `bands` may be None."""
+        cdef Analyser self = _framing(taper, preemphasis, size, len(cosines))
+        radices = _radices(size)
+        # The transform leaves frequencies in the order of their reversed digits.
+        places = np.arange(size).reshape(radices).T.ravel()
+        roots = np.exp(-2j * np.pi / size * np.arange(size))
+        self.plan.radices = self._keep_integers(radices)
+        self.plan.places = self._keep_integers(np.append(places, 0))
+        self.plan.roots = <const Root*> self._keep_floats(roots.view(np.float64))
+        self.plan.cosines = self._keep_matrix(cosines)
+        if bands is not None:
+            self.plan.bands = self._keep_matrix(bands)
+        return self
 
-    def __init__(self, weights):
-        used = weights != 0
-        self.weights = np.ascontiguousarray(weights)
-        self.spans = np.column_stack(
-            [used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)]
-        )
+    @staticmethod
+    def predictive(taper, double preemphasis, Py_ssize_t order, count):
+        """Gives `count` cepstral coefficients of the filter or, for None, its a1, a2, ..."""
+        cdef Analyser self = _framing(taper, preemphasis, len(taper), count or order)
+        self.plan.order = order
+        self.plan.gives_filter = count is None
+        return self
 
-    def __call__(self, const double[:, ::1] rows):
-        result = np.empty((rows.shape[0], self.weights.shape[0]))
-        cdef double[:, ::1] out = result
-        cdef Py_ssize_t row
+    @property
+    def length(self):
+        return self.plan.length
+
+    @property
+    def n_out(self):
+        return self.plan.n_out
+
+    def fill(
+        self, double[:, ::1] out, const double[::1] samples, const Py_ssize_t[::1] starts,
+        double offset
+    ):
+        """Write a row for each start. `offset` is subtracted; before the samples is silence."""
+        cdef bint done
         with nogil:
-            for row in range(rows.shape[0]):
-                loops[0].project(
-                    &rows[row, 0], &self.weights[0, 0], rows.shape[1], &self.spans[0, 0],
-                    out.shape[1], &out[row, 0]
-                )
-        return result
+            done = loops[0].analyse(
+                &self.plan, &samples[0], &starts[0], starts.shape[0], offset, &out[0, 0]
+            )
+        if not done:
+            raise MemoryError
+
+    cdef const double* _keep_floats(self, values) except NULL:
+        self.tables.append(np.array(values, dtype=np.float64).ravel())
+        cdef const double[::1] view = self.tables[len(self.tables) - 1]
+        return &view[0]
+
+    cdef const Py_ssize_t* _keep_integers(self, values) except NULL:
+        self.tables.append(np.array(values, dtype=np.intp).ravel())
+        cdef const Py_ssize_t[::1] view = self.tables[len(self.tables) - 1]
+        return &view[0]
+
+    cdef Banded _keep_matrix(self, weights) except *:
+        used = weights != 0
+        n_rows, n_columns = used.shape
+        spans = np.column_stack([used.argmax(axis=1), n_columns - used[:, ::-1].argmax(axis=1)])
+        return Banded(n_rows, n_columns, self._keep_floats(weights), self._keep_integers(spans))
+
+
+cdef Analyser _framing(taper, double preemphasis, Py_ssize_t size, Py_ssize_t n_out):
+    cdef Analyser analyser = Analyser()
+    analyser.tables = []
+    analyser.plan.length = len(taper)
+    analyser.plan.taper = analyser._keep_floats(taper)
+    analyser.plan.preemphasis = preemphasis
+    analyser.plan.size = size
+    analyser.plan.n_out = n_out
+    return analyser

@@ -1,2 +1,2 @@
-built_once = ['frames', 'prediction']
-built_per_instruction_set = ['loops']
+built_once = ['frames']
+built_per_instruction_set = ['lanes']
