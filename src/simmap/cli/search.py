@@ -203,10 +203,10 @@ def _run(
     findings: list[Findings],
 ) -> None:
     """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
-    question: tuple[Any, Any, int] = study.dataset.features, study.target, size
+    X, target = study.dataset.features, study.target
     resumable: dict[str, Any] = {"checkpoint": checkpoint, "max_seconds": None}
     try:
-        found = Findings(search_subsets(*question, **options, **resumable))
+        found = Findings(search_subsets(X, target, size, **options, **resumable))
     except SearchInterrupted as interrupted:
         findings.append(Findings(interrupted.result))
         raise
@@ -214,16 +214,18 @@ def _run(
     options = options | {"subjects": study.subjects, "rng": seed}
     if reruns.permutations:
         found.permutations = permutation_test(
-            *question,
+            X,
+            target,
+            size,
             n_permutations=reruns.permutations,
             strata=study.strata,
             **options,
             **resumable,
         )
     if reruns.folds:
-        found.held_out = held_out_score(*question, n_folds=reruns.folds, **options)
+        found.held_out = held_out_score(X, target, size, n_folds=reruns.folds, **options)
     if reruns.resamples:
-        found.stability = stability(*question, n_resamples=reruns.resamples, **options)
+        found.stability = stability(X, target, size, n_resamples=reruns.resamples, **options)
 
 
 def _print(findings: Sequence[Findings], as_json: bool) -> None:
