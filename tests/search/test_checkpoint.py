@@ -136,7 +136,10 @@ def test_any_other_file_is_refused_and_left_intact(path, damage, message):
 
 
 def test_a_permutation_test_resumes_with_the_same_shuffles(path):
-    question, options = (X, TARGET, 2), {"subjects": SUBJECTS, "checkpoint": path, "rng": 3}
+    question, options = (
+        (X, targets.graded(SUBJECTS), 2),
+        {"subjects": SUBJECTS, "checkpoint": path, "rng": 3},
+    )
     with pytest.raises(KeyboardInterrupt):
         permutation_test(*question, n_permutations=10, progress=stop_halfway, **options)
     assert len(stored(path)["null_errors"]) == 5

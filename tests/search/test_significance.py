@@ -42,14 +42,14 @@ def test_each_shuffle_reruns_the_whole_search(kind, options):
     # With these sizes, a shuffle can change how many values are winsorized.
     X, _, subjects = cohort(10, 7, rows_each=[1, 1, 1, 1, 2, 3, 9, 30, 30, 30], seed=3)
     target = target_of(kind, (subjects % 5 == 1) * 1, subjects)
-    test = permutation_test(X, target, 3, n_permutations=30, subjects=subjects, rng=5, **options)
+    test = permutation_test(X, target, 3, n_permutations=60, subjects=subjects, rng=5, **options)
 
     shuffles = Shuffles.of(Features.from_table(X), target, subjects, None)
-    shuffled = [usable_draw(shuffles.draw, draw_seed(5), number) for number in range(30)]
+    shuffled = [usable_draw(shuffles.draw, draw_seed(5), number) for number in range(60)]
     errors = np.array([search_subsets(X, each, 3, **options).errors[0] for each in shuffled])
     assert_same_list(test.result, search_subsets(X, target, 3, **options))
     np.testing.assert_array_equal(test.null_errors, errors)
-    assert test.p_value == (np.sum(errors <= test.result.errors[0] + 1e-12) + 1) / 31
+    assert test.p_value == (np.sum(errors <= test.result.errors[0] + 1e-12) + 1) / 61
 
 
 @pytest.mark.parametrize("kind", TARGET_KINDS)

@@ -136,7 +136,7 @@ def command(
         write_outputs(findings, outputs, plot)
     finally:
         _print(findings, as_json)
-    _note_what_the_tests_mean(study, reruns, len(findings))
+    _note_what_the_tests_mean(permutations, reruns, len(findings))
 
 
 def _allowed(reruns: Reruns, study: Study) -> Reruns:
@@ -237,14 +237,13 @@ def _print(findings: Sequence[Findings], as_json: bool) -> None:
         note(f"Constant, so left out: {', '.join(constant)}.")
 
 
-def _note_what_the_tests_mean(study: Study, reruns: Reruns, n_searches: int) -> None:
-    if not reruns.permutations:
-        subjects = " with --subjects COL" if study.untestable else ""
+def _note_what_the_tests_mean(n_asked: int, reruns: Reruns, n_searches: int) -> None:
+    if not n_asked:
         note(
             "Not tested against chance: the best of many subsets looks good even on noise. "
-            f"For a p-value, pass --permutations 999{subjects}."
+            "For a p-value, pass --permutations 999."
         )
-    elif n_searches > 1:
+    elif reruns.permutations and n_searches > 1:
         note(
             f"Each p-value is for one metric and size. If you report only the best of these "
             f"{n_searches}, multiply its p-value by {n_searches}."

@@ -75,9 +75,6 @@ class Search:
         )
         return cls(objective, size, objective.count(size), options)
 
-    def with_target(self, target: Target) -> Self:
-        return self._built(self.features, target, self.size, self.options)
-
     def on_rows(self, rows: NDArray[np.intp]) -> Self:
         """The same search, knowing nothing of the other rows: not even their scale."""
         features, target = self.features.take_rows(rows), self.target.take(rows)
@@ -139,6 +136,13 @@ class Search:
             *_, last = beam_search(self.objective, self.size, self.beam_width, n_threads)
             scanner.offer(last)
         return scanner.ranking()
+
+    def best_errors(self, shuffled: list[Target], n_threads: int | None) -> list[float]:
+        """The best error under each of these shuffles of the target."""
+        if self.is_exact:
+            return self.objective.best_errors(self.size, shuffled, n_threads=n_threads).tolist()
+        searches = (self._built(self.features, each, self.size, self.options) for each in shuffled)
+        return [float(search.best(n_threads).errors[0]) for search in searches]
 
     def result(self, ranking: Ranking, *, complete: bool) -> SearchResult:
         return SearchResult(

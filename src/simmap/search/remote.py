@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from math import ceil
 from time import perf_counter
 from typing import Any
 from uuid import uuid4
@@ -59,7 +60,8 @@ def on_cluster(
     """Yield consecutive ranges of `items`, each with its value, as the workers finish them."""
     if not isinstance(client, Client):
         raise InputError(f"client must be a dask.distributed.Client; got {type(client).__name__}.")
-    shipment, start, length = f"simmap-{uuid4().hex}", perf_counter(), shortest
+    shipment, start = f"simmap-{uuid4().hex}", perf_counter()
+    n_items, length = len(items), 1
     submitted: deque[Future] = deque()
     running: dict[Future, range] = {}
     finished: dict[Future, tuple[range, Any]] = {}
@@ -67,10 +69,12 @@ def on_cluster(
     try:
         _ship(client, job, shipment)
         while items or running:
-            n_tasks = TASKS_PER_THREAD * cluster_threads(client)
+            n_slots = cluster_threads(client)
+            n_tasks = TASKS_PER_THREAD * n_slots
+            fewest = min(shortest, ceil(n_items / n_slots))
             while items and len(running) < n_tasks:
                 # The last tasks shrink, down to a point, so that the workers finish together.
-                taken = max(shortest, min(length, max(len(items) // n_tasks, length // 8)))
+                taken = max(fewest, min(length, max(len(items) // n_tasks, length // 8)))
                 batch, items = items[:taken], items[taken:]
                 future = client.submit(_run, shipment, batch, n_threads or 1, pure=False)
                 running[future] = batch

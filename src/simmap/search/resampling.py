@@ -81,7 +81,8 @@ class Subjects:
             first, other = labels.values[[self.first_rows[self.codes[row]], row]].tolist()
             raise InputError(
                 f"{labels.name!r} varies within {self._name(row)}: it is both {first!r} and "
-                f"{other!r}. Whole subjects are shuffled, so each must have one value."
+                f"{other!r}. Whole subjects are shuffled, so each must have one value. "
+                "Keep one row a subject, or average them."
             )
         return codes
 

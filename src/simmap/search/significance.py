@@ -32,6 +32,9 @@ MAX_PERMUTATIONS = 10_000_000
 RELATIVE_TIE, ABSOLUTE_TIE = 1e-9, 1e-13
 # Shuffled matrices are large, so only this many cells of targets are held at a time.
 CELLS_AT_A_TIME = 2**22
+# Under cosine, shuffled classes share most of their work, so they go in large batches. Progress is
+# saved only between batches, so one holds at most this many rows x subsets: some tens of minutes.
+SHARED_BATCH, LONGEST_BATCH_WORK = 256, 5 * 10**13
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -167,10 +170,13 @@ def permutation_test(
         progress=progress is True,
     )
     job, numbers = partial(_null_errors, search, shuffles, seed), range(len(errors), n_permutations)
+    batches = in_batches(
+        job, numbers, n_threads=n_threads, client=client, shortest=_shortest_batch(search)
+    )
     with (
         progress_reporter(progress, n_permutations, label=search.label, unit="shuffles") as report,
         saving as save_if_due,
-        closing(in_batches(job, numbers, n_threads=n_threads, client=client)) as batches,
+        closing(batches),
     ):
         for _, batch_errors in batches:
             errors += batch_errors
@@ -199,6 +205,13 @@ def _resumed(
     return int(standing.seed), standing.null_errors
 
 
+def _shortest_batch(search: Search) -> int:
+    is_shared = search.objective.metric == "cosine" and isinstance(search.target, ClassTarget)
+    if not (is_shared and search.is_exact):
+        return 1
+    return max(1, min(SHARED_BATCH, LONGEST_BATCH_WORK // (search.count * len(search.target))))
+
+
 def _null_errors(
     search: Search, shuffles: Shuffles, seed: int, numbers: range, n_threads: int | None
 ) -> list[float]:
@@ -208,5 +221,5 @@ def _null_errors(
     errors: list[float] = []
     for start in range(0, len(numbers), step):
         targets = [usable_draw(shuffles.draw, seed, each) for each in numbers[start : start + step]]
-        errors += [float(search.with_target(each).best(n_threads).errors[0]) for each in targets]
+        errors += search.best_errors(targets, n_threads)
     return errors
