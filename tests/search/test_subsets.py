@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simmap import InputError, TooLargeError, search_subsets, targets
-from simmap.search import estimate_search, subsets
+from simmap import InputError, TooLargeError, permutation_test, search_subsets, stability, targets
+from simmap.search import estimate_search, held_out_score, subsets
 from tests import reference
 from tests.cohorts import assert_same_list, cohort
 from tests.shared_data import data_file
@@ -113,10 +113,11 @@ def test_a_mistake_is_named(options, message):
 
 
 @pytest.mark.parametrize(("n_features", "count"), [(76, f"{comb(76, 20):,}"), (310, r"1.5e\+31")])
-def test_a_hopeless_search_is_refused_with_its_count_its_time_and_the_way_out(n_features, count):
+@pytest.mark.parametrize("call", [search_subsets, permutation_test, stability, held_out_score])
+def test_a_hopeless_search_is_refused_with_its_count_time_and_way_out(call, n_features, count):
     X, labels, _ = cohort(40, n_features)
     with pytest.raises(TooLargeError, match=f'{count} subsets, .* years.*method="beam"'):
-        search_subsets(X, targets.classes(labels), 20)
+        call(X, targets.classes(labels), 20)
 
 
 def test_a_long_search_with_a_checkpoint_only_warns(tmp_path):

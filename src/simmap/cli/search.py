@@ -39,7 +39,7 @@ from simmap.search import (
 )
 from simmap.search.batches import Client
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import DAY, duration_text, estimate
+from simmap.search.estimate import DAY, estimate
 from simmap.search.frequencies import MAX_RESAMPLES
 from simmap.search.plan import Search
 from simmap.search.resampling import Shuffles
@@ -125,7 +125,12 @@ def command(
         _check_time(searches, reruns, n_threads, client, insists=force or saved is not None)
         if saved is not None and saved.has_begun:
             note(f"Resuming from {checkpoint}.")
-        running = {"client": client, "n_threads": n_threads, "progress": show_progress()}
+        running = {
+            "client": client,
+            "max_seconds": None,
+            "n_threads": n_threads,
+            "progress": show_progress(),
+        }
         try:
             for size, options in asked:
                 _run(study, size, options | running, reruns, saved, seed, findings)
@@ -177,10 +182,7 @@ def _check_time(
         n_threads, n_machines = n_threads or 1, cluster_threads(client)
     seconds = sum(estimate(search, n_threads, repeats=n_runs).seconds for search in searches)
     size = Estimate(sum(search.count for search in searches), seconds / n_machines)
-    text = str(size)
-    if reruns.total:
-        all_runs = duration_text(size.seconds * n_runs)
-        text += f"; with {reruns.total:,} reruns for the tests, at most {all_runs}"
+    text = size.text(n_runs)
     beam = "--method beam (quick, but not proven best), a smaller --size or fewer --features"
     if any(search.is_countless for search in searches):
         raise TooLargeError(f"Too large for an exact search: {text}. Use {beam}.")
@@ -204,9 +206,8 @@ def _run(
 ) -> None:
     """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
     X, target = study.dataset.features, study.target
-    resumable: dict[str, Any] = {"checkpoint": checkpoint, "max_seconds": None}
     try:
-        found = Findings(search_subsets(X, target, size, **options, **resumable))
+        found = Findings(search_subsets(X, target, size, checkpoint=checkpoint, **options))
     except SearchInterrupted as interrupted:
         findings.append(Findings(interrupted.result))
         raise
@@ -219,8 +220,8 @@ def _run(
             size,
             n_permutations=reruns.permutations,
             strata=study.strata,
+            checkpoint=checkpoint,
             **options,
-            **resumable,
         )
     if reruns.folds:
         found.held_out = held_out_score(X, target, size, n_folds=reruns.folds, **options)

@@ -148,6 +148,9 @@ class Checkpoint:
 
         try:
             yield save_if_due
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Progress is saved in {self.path}.")
+            raise
         finally:
             update()
             self.save()

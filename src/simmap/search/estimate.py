@@ -1,12 +1,15 @@
 """How long a search would take, from timing small parts of it."""
 
+import warnings
 from dataclasses import dataclass
 from decimal import Decimal
+from math import inf
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from simmap.errors import TooLargeError
 from simmap.features import TableLike
 from simmap.search.objective import Scanner
 from simmap.search.plan import Search
@@ -28,13 +31,17 @@ class Estimate:
     n_subsets: int
     seconds: float
 
-    def __str__(self) -> str:
+    def text(self, repeats: int = 1) -> str:
+        """The count and the time, and that of all `repeats` runs, which may share some work."""
         count = self.n_subsets
         subsets = f"{count:,}" if count < 10**21 else f"{Decimal(count):.2g}"
-        return f"{subsets} subsets, {duration_text(self.seconds)}"
+        in_all = (
+            f"; {repeats:,} runs for the tests, at most {duration_text(self.seconds * repeats)}"
+        )
+        return f"{subsets} subsets, {duration_text(self.seconds)}{in_all * (repeats > 1)}"
 
     def __repr__(self) -> str:
-        return f"Estimate: {self}"
+        return f"Estimate: {self.text()}"
 
 
 def duration_text(seconds: float) -> str:
@@ -90,6 +97,36 @@ def estimate(search: Search, n_threads: int | None, *, repeats: int = 1) -> Esti
             rates = [seconds_per_subset(place, SECONDS_PER_PLACE) for place in places]
             seconds = count * float(np.mean(rates))
     return Estimate(count, seconds)
+
+
+def time_limit(max_seconds: float | None, checkpoint: object, client: object) -> float | None:
+    """With a checkpoint any length is allowed, and a cluster's speed cannot be told from here."""
+    if max_seconds is None or client is not None:
+        return None
+    return max_seconds if checkpoint is None else inf
+
+
+def check_time(
+    search: Search,
+    n_threads: int | None,
+    max_seconds: float | None,
+    *,
+    repeats: int = 1,
+    stacklevel: int = 3,
+) -> None:
+    """Refuse work that would take over `max_seconds`, and warn of any that is long."""
+    if max_seconds is None and not search.is_countless:
+        return
+    size = estimate(search, n_threads, repeats=repeats)
+    text = f"{size.text(repeats)}. "
+    if search.is_exact:
+        text += 'Pass method="beam" for a quick search that is not proven best, or lower the size.'
+    if max_seconds is None or search.is_countless:
+        raise TooLargeError(f"This is too large for an exact search: {text}")
+    if size.seconds * repeats > max_seconds:
+        raise TooLargeError(f"This would take too long: {text} To insist, pass max_seconds=None.")
+    if size.seconds * repeats > HOUR:
+        warnings.warn(f"This is a long search: {text}", stacklevel=stacklevel)
 
 
 def _seconds_per_prefix(search: Search, scanner: Scanner) -> float:

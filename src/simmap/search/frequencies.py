@@ -12,10 +12,10 @@ from simmap.features import TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress
 from simmap.search.batches import Client, all_values
+from simmap.search.estimate import YEAR, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import RngLike, Subjects, draw_seed, usable_draw
 from simmap.search.result import ResampledResult
-from simmap.search.subsets import refuse_countless
 from simmap.targets import Target
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ def stability(
     subjects: ArrayLike | None = None,
     rng: RngLike = None,
     client: Client = None,
+    max_seconds: float | None = YEAR,
     n_threads: int | None = None,
     progress: Progress = False,
     **options: Any,
@@ -92,7 +93,7 @@ def stability(
     numbers = range(check_count("n_resamples", n_resamples, high=MAX_RESAMPLES))
     search = Search.prepare(X, target, size, **options)
     units = Subjects.of(search.features, subjects)
-    refuse_countless(search, n_threads)
+    check_time(search, n_threads, time_limit(max_seconds, None, client), repeats=n_resamples)
     job = partial(_best_of_halves, search, units, draw_seed(rng))
     subsets = all_values(
         job, numbers, n_threads, client, progress, label=search.label, unit="resamples"

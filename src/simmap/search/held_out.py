@@ -14,11 +14,11 @@ from simmap.maps import SimilarityMap, similarity_map
 from simmap.progress import Progress
 from simmap.resources import require_memory
 from simmap.search.batches import Client, all_values
+from simmap.search.estimate import YEAR, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import RngLike, Rows, Subjects, draw_seed
 from simmap.search.result import ResampledResult
 from simmap.search.storage import Record, stored_value
-from simmap.search.subsets import refuse_countless
 from simmap.targets import ClassTarget, GradedTarget, Target
 
 if TYPE_CHECKING:
@@ -92,6 +92,7 @@ def held_out_score(
     subjects: ArrayLike | None = None,
     rng: RngLike = None,
     client: Client = None,
+    max_seconds: float | None = YEAR,
     n_threads: int | None = None,
     progress: Progress = False,
     **options: Any,
@@ -113,7 +114,7 @@ def held_out_score(
     search = Search.prepare(X, target, size, **options)
     units = Subjects.of(search.features, subjects)
     folds = units.folds(target, n_folds, np.random.default_rng(draw_seed(rng)))
-    refuse_countless(search, n_threads)
+    check_time(search, n_threads, time_limit(max_seconds, None, client), repeats=n_folds)
     job = partial(_scored_folds, search, units, folds)
     scored = all_values(
         job, range(n_folds), n_threads, client, progress, label=search.label, unit="folds"

@@ -16,7 +16,7 @@ from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import Client, in_batches
 from simmap.search.checkpoint import Checkpoint, digest
-from simmap.search.estimate import YEAR
+from simmap.search.estimate import YEAR, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import RngLike, Shuffles, draw_seed, usable_draw
 from simmap.search.result import SearchResult
@@ -161,11 +161,13 @@ def permutation_test(
         checkpoint = Checkpoint.of(checkpoint, search)
         seed, errors = _resumed(checkpoint, search, shuffles, seed, any_seed=rng is None)
         saving = checkpoint.saving(update=lambda: None)
+    limit = time_limit(max_seconds, checkpoint, client)
+    check_time(search, n_threads, limit, repeats=1 + max(n_permutations - len(errors), 0))
     result = run_search(
         search,
         checkpoint=checkpoint,
         client=client,
-        max_seconds=max_seconds,
+        max_seconds=None,
         n_threads=n_threads,
         progress=progress is True,
     )

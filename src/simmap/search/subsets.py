@@ -1,19 +1,16 @@
 """The search for the feature subsets whose map best matches a target."""
 
-import warnings
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
-from math import inf
 
-from simmap.errors import TooLargeError
 from simmap.features import TableLike
 from simmap.files import PathLike
 from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import STEP_SECONDS, Client, in_batches
 from simmap.search.beam import beam_search
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import HOUR, YEAR, estimate
+from simmap.search.estimate import HOUR, YEAR, check_time, time_limit
 from simmap.search.objective import Scanner
 from simmap.search.plan import BEAM_WIDTH, Columns, Search
 from simmap.search.ranking import Ranking
@@ -22,7 +19,6 @@ from simmap.targets import Target
 
 # A search that has done less than this share in its first step may be a long one.
 SLOW_START = 10 * STEP_SECONDS / HOUR
-WAYS_TO_INSIST = " To run it anyway, pass a checkpoint or max_seconds=None."
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -115,7 +111,8 @@ def run_search(
     progress: Progress,
 ) -> SearchResult:
     """Run a prepared search to its end, or save it and raise `SearchInterrupted`."""
-    refuse_countless(search, n_threads)
+    if search.is_countless:
+        check_time(search, n_threads, max_seconds)
     scanner = search.scanner(n_threads)
     done = 0
     saving: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
@@ -132,7 +129,7 @@ def run_search(
     if not search.is_exact:
         steps = _beam_steps(search, scanner, done, n_threads, progress)
     else:
-        limit = max_seconds if max_seconds is None or checkpoint is None else inf
+        limit = time_limit(max_seconds, checkpoint, client)
         steps = _exact_steps(search, scanner, done, client, limit, n_threads, progress)
     try:
         with saving as save_if_due, closing(steps):
@@ -140,8 +137,8 @@ def run_search(
                 if done < search.count:
                     save_if_due()
     except KeyboardInterrupt as interrupt:
-        saved = "" if checkpoint is None else f" Its progress is saved in {checkpoint.path}."
-        stopped = SearchInterrupted(f"The search stopped at {done / search.count:.1%}.{saved}")
+        where = f"The search stopped at {done / search.count:.1%}."
+        stopped = SearchInterrupted(" ".join([where, *getattr(interrupt, "__notes__", ())]))
         stopped.result = search.result(scanner.ranking(), complete=False)
         raise stopped from interrupt
     return search.result(scanner.ranking(), complete=True)
@@ -172,8 +169,8 @@ def _exact_steps(
         while (start := done) < count:
             done = scanner.scan(start, count, STEP_SECONDS)
             yield done
-            if start == 0 and done < SLOW_START * count and max_seconds is not None:
-                _check_time(search, n_threads, max_seconds, ways_out=WAYS_TO_INSIST)
+            if start == 0 and done < SLOW_START * count:
+                check_time(search, n_threads, max_seconds, stacklevel=5)
             report(done)
 
 
@@ -204,17 +201,3 @@ def _beam_steps(
             report(level)
         yield search.count
         report(size + 1)
-
-
-def refuse_countless(search: Search, n_threads: int | None) -> None:
-    if search.is_countless:
-        _check_time(search, n_threads, 0, ways_out="")
-
-
-def _check_time(search: Search, n_threads: int | None, max_seconds: float, ways_out: str) -> None:
-    size = estimate(search, n_threads)
-    advice = 'Pass method="beam" for a quick search that is not proven best, or lower the size.'
-    if size.seconds > max_seconds:
-        raise TooLargeError(f"This search is too large: {size}. {advice}{ways_out}")
-    if size.seconds > HOUR:
-        warnings.warn(f"This is a long search: {size}. {advice}", stacklevel=5)
