@@ -30,9 +30,8 @@ def load_result(path: PathLike) -> Any:
 
     >>> from simmap import search_subsets, targets
     >>> X, target = [[0, 5], [1, 3], [8, 4], [9, 6]], targets.classes([0, 0, 1, 1])
-    >>> path = getfixture("tmp_path") / "best.json"
-    >>> search_subsets(X, target, 1).save(path)
-    >>> load_result(path).names[0]
+    >>> search_subsets(X, target, 1).save("best.json")
+    >>> load_result("best.json").names[0]
     ('x0',)
     """
     results = load_results(path)

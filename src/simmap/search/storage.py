@@ -75,9 +75,8 @@ def save_results(results: Iterable[StoredResult], path: PathLike) -> None:
     >>> from simmap import search_subsets, targets
     >>> from simmap.search import load_results
     >>> X, target = [[0, 5], [1, 3], [8, 4], [9, 6]], targets.classes([0, 0, 1, 1])
-    >>> path = getfixture("tmp_path") / "sizes.json"
-    >>> save_results([search_subsets(X, target, size) for size in (1, 2)], path)
-    >>> [result.settings.size for result in load_results(path)]
+    >>> save_results([search_subsets(X, target, size) for size in (1, 2)], "sizes.json")
+    >>> [result.settings.size for result in load_results("sizes.json")]
     [1, 2]
     """
     records = [{"kind": result.KIND, **result._to_record()} for result in results]
