@@ -40,7 +40,8 @@ def test_cells_ticks_strips_bounds_and_export_share_one_order():
     X = expected.iloc[:, 3:]
     np.testing.assert_allclose(ax.images[0].get_array(), cdist(X, X), atol=1e-9)
     assert [label.get_text() for label in ax.get_yticklabels()] == list(expected.index)
-    assert list(ax.get_yticks()) == list(range(30))
+    assert [label.get_text() for label in ax.get_xticklabels()] == list(expected.index)
+    assert list(ax.get_xticks()) == list(ax.get_yticks()) == list(range(30))
     assert list(result.to_frame().index) == list(expected.index)
     assert list(plot.interactive_map(result).data[0].x) == list(expected.index)
     for name in LABEL_COLUMNS:
@@ -201,7 +202,7 @@ def test_the_interactive_map_keeps_repeated_ids_apart_and_markup_as_text():
 
 def test_a_big_interactive_map_names_its_blocks():
     cells = plot.interactive_map(simmap.similarity_map(synthetic_cohort(1000).iloc[:, 3:])).data[0]
-    assert cells.x[1] == "S0003 … S0004 (2)"
+    assert cells.x[1] == "S0003 … S0004"
     assert "mean" in cells.hovertemplate
 
 

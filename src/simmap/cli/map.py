@@ -120,7 +120,7 @@ def command(
     ]
     if tables and len(maps[0]) > MOST_CSV_SAMPLES:
         raise InputError(
-            f"A .csv map holds at most {MOST_CSV_SAMPLES:,} samples, and this has {len(maps[0]):,}. "
+            f"A .csv map holds at most {MOST_CSV_SAMPLES:,} samples, not {len(maps[0]):,}. "
             "Write a figure, or use SimilarityMap.block in Python."
         )
     found = [explain_outliers(each) for each in maps] if outliers else []
@@ -145,9 +145,11 @@ def _drawn(
     seed: int,
 ) -> "Figure | Axes":
     from simmap.plot._keys import is_graded
-    from simmap.plot.maps import standing_out
+    from simmap.plot.maps import NOTABLE_SCORE, standing_out
 
     if view == "maps":
+        if any(map(standing_out, found)):
+            note(f"Triangles mark the listed outliers that score {NOTABLE_SCORE} or more.")
         titles = [title if len(maps) == 1 else f"{title} ({each.metric})" for each in maps]
         return plot.similarity_maps(
             maps,

@@ -1,5 +1,6 @@
 """What all figures share: axes made without pyplot, colours, and saving."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -10,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -20,7 +22,7 @@ from simmap.plot._text import fit, literal, shorten
 __all__ = ["axes", "class_colours", "literal", "new_figure", "save", "shorten", "tidy"]
 
 FORMATS = (".png", ".pdf", ".svg")
-DPI = 200
+DPI, NOTEBOOK_DPI = 200, 120
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -36,16 +38,14 @@ class NotebookFigure(Figure):
     """A figure that shows itself in Jupyter, though pyplot does not know of it."""
 
     def _repr_png_(self) -> bytes:
-        picture = BytesIO()
-        self.savefig(picture, format="png", dpi=DPI * 0.6)
-        return picture.getvalue()
+        return _png(self, NOTEBOOK_DPI)
 
 
 class NotebookAxes(Axes):
     """Axes that show their whole figure in Jupyter."""
 
     def _repr_png_(self) -> bytes:
-        return self.figure._repr_png_()  # type: ignore[union-attr]
+        return _png(self, NOTEBOOK_DPI)
 
 
 def new_figure(size: tuple[float, float] = (6.0, 4.0), *, constrained: bool = True) -> Figure:
@@ -111,7 +111,21 @@ def save(drawing: Figure | Axes, path: PathLike) -> None:
     ...     save(ax, f"{folder}/map.pdf")
     """
     check_figure_path(path)
-    figure = drawing if isinstance(drawing, Figure) else drawing.figure.figure
-    # Journals refuse matplotlib's default Type 3 fonts.
-    with atomic_path(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(draft, dpi="figure")
+    figure = drawing.figure.figure
+    with atomic_path(path) as draft:
+        if draft.suffix.lower() == ".png":
+            draft.write_bytes(_png(figure, figure.dpi))
+            return
+        # Journals refuse matplotlib's default Type 3 fonts, but it embeds the usual fallback fonts
+        # for other scripts properly only as those.
+        has_fallback = any(len(text.get_fontfamily()) > 1 for text in figure.findobj(Text))
+        with matplotlib.rc_context({"pdf.fonttype": 3 if has_fallback else 42}):
+            figure.savefig(draft, dpi=figure.dpi)
+
+
+def _png(drawing: Figure | Axes, dpi: float) -> bytes:
+    picture = BytesIO()
+    # Run-length coding packs a map nearly as tightly as the default does, and much sooner.
+    options = {"compress_type": zlib.Z_RLE}
+    drawing.figure.figure.savefig(picture, format="png", dpi=dpi, pil_kwargs=options)
+    return picture.getvalue()

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
 from numpy.typing import NDArray
 
-from simmap.plot._common import ACCENT, GREY, INK, LARGE, SMALL
+from simmap.plot._common import ACCENT, GREY, INK, LARGE, SMALL, round_ticks
 from simmap.plot._keys import Key, class_bounds, draw_legend
 from simmap.plot._text import LONGEST_NAME, extent, fit, literal, shorten, wrap
 
@@ -99,10 +99,10 @@ def draw_heatmap(
         for level, key in enumerate(heatmap.keys)
         if not _draw_strips(ax, key, depth - STRIP - level * (STRIP + STRIP_GAP), side)
     ]
-    _draw_ticks(ax, heatmap, side, depth)
+    below = _draw_ticks(ax, heatmap, side, depth)
     _draw_marks(ax, heatmap.marks)
     _draw_titles(ax, heatmap, side, depth)
-    draw_legend(ax, unexplained if heatmap.has_legend else [], side, drop=34)
+    draw_legend(ax, unexplained if heatmap.has_legend else [], side, drop=below + 6)
     if colour_bar:
         _draw_colour_bar(ax, image, scale, side)
 
@@ -196,34 +196,39 @@ def line_height(ids: Sequence[str]) -> float:
     return extent("".join(sorted(set("".join(ids)) - {"\n"})), 10)[1] / 10
 
 
-def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
-    n = heatmap.n_samples
-    n_ticks = int(np.clip(side // (extent(f"{n:,}", SMALL)[0] + 26), 1, 8))
-    round_numbers = MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=True).tick_values(0, n)
-    numbers = sorted({1, *(int(number) for number in round_numbers if 0 < number <= n)})
-    if len(numbers) > 1 and (numbers[1] - 1) / n * side < 14:
-        numbers = numbers[1:]
-    ticks = [number - 1 for number in numbers], [f"{number:,}" for number in numbers]
+def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
+    """Name the samples, or else number some. Returns the points that this takes below the map."""
+    n, size = heatmap.n_samples, id_size(heatmap.ids, side)
     ax.minorticks_off()
     ax.tick_params(labelsize=SMALL, labelcolor=GREY, color=GREY, length=2.5, top=False, right=False)
     ax.tick_params(axis="y", length=0, pad=depth + 3)
-    ax.set_xticks(*ticks)
-    caption = "sample, in sorted order" if heatmap.keys else "sample"
-    if len(heatmap.cells) < n:
-        caption += " (block means)"
-    ax.set_xlabel(caption, fontsize=SMALL, color=GREY, labelpad=3)
-
-    size = id_size(heatmap.ids, side)
     if size is None:
-        ax.set_yticks(*ticks)
-    else:
-        ax.tick_params(axis="y", labelsize=size, labelcolor=INK)
-        width = min(WIDEST_ID, side / 2)
-        ax.set_yticks(range(n), [fit(name, size, width) for name in heatmap.ids])
-        labels = ax.get_yticklabels()
+        numbers = _round_numbers(n, side)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_ticks([number - 1 for number in numbers], [f"{each:,}" for each in numbers])
+        caption = "sample, in sorted order" if heatmap.keys else "sample"
+        caption += " (block means)" if len(heatmap.cells) < n else ""
+        ax.set_xlabel(caption, fontsize=SMALL, color=GREY, labelpad=3)
+        return 28
+
+    names = [fit(name, size, min(WIDEST_ID, side / 2)) for name in heatmap.ids]
+    ax.tick_params(labelsize=size, labelcolor=INK, length=0)
+    ax.tick_params(axis="x", labelrotation=90, pad=3)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks(range(n), names)
+        labels = axis.get_ticklabels()
         literal(*labels)
         for row in heatmap.marks:
             labels[row].set_color(ACCENT)
+    return 3 + max(extent(name, size)[0] for name in names)
+
+
+def _round_numbers(n_samples: int, side: float) -> list[int]:
+    n_ticks = int(np.clip(side // (extent(f"{n_samples:,}", SMALL)[0] + 26), 1, 8))
+    ticks = round_ticks(n_ticks).tick_values(0, n_samples)
+    numbers = [int(tick) for tick in ticks if 1 < tick <= n_samples]
+    is_crowded = numbers and (numbers[0] - 1) / n_samples * side < 14
+    return numbers if is_crowded else [1, *numbers]
 
 
 def _draw_marks(ax: Axes, rows: Sequence[int]) -> None:
@@ -262,7 +267,7 @@ def _draw_colour_bar(ax: Axes, image: AxesImage, scale: ColourScale, side: float
         cax=bar_axes,
         extend=cut_ends if scale.is_cut else "neither",
         extendfrac=0.025,
-        ticks=MaxNLocator(5 if side > 150 else 2, steps=[1, 2, 5, 10]),
+        ticks=round_ticks(5 if side > 150 else 3, integer=False),
         format=FuncFormatter(_short_number),
     )
     bar.outline.set(edgecolor=GREY, linewidth=0.4)

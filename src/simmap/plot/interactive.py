@@ -1,6 +1,5 @@
 """A map to hover over and zoom into, drawn by Plotly."""
 
-from collections import Counter
 from html import escape
 from itertools import pairwise
 from typing import Any
@@ -12,7 +11,7 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from simmap.maps import SimilarityMap
-from simmap.plot._common import GREY, INK
+from simmap.plot._common import GREY, INK, round_ticks
 from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
 from simmap.plot._keys import Key, class_bounds, styled_keys
 from simmap.plot._text import shorten
@@ -20,7 +19,7 @@ from simmap.plot.maps import METRIC_LABELS, check_map
 
 # Each cell adds five bytes to a page.
 MOST_SAMPLES, N_BLOCKS = 800, 500
-STRIP, STRIP_GAP = 0.034, 0.006
+STRIP_SHARE = 0.04
 
 
 def interactive_map(result: SimilarityMap) -> go.Figure:
@@ -40,8 +39,8 @@ def interactive_map(result: SimilarityMap) -> go.Figure:
     names = _block_names(result, bounds)
     keys = styled_keys(result.keys, result.order[(bounds[:-1] + bounds[1:]) // 2])
     scale = ColourScale.covering(METRIC_LABELS[result.metric], [cells], None, "magma")
-    top = 1 - min(len(keys) * (STRIP + STRIP_GAP), 0.5)
-    samples = {"type": "category", "visible": False, "constrain": "domain"}
+    top = 1 - min(len(keys) * STRIP_SHARE, 0.5)
+    samples = {"type": "category", "visible": False}
     figure = go.Figure(
         _cells(cells, names, scale, is_averaged=len(cells) < n),
         layout={
@@ -59,14 +58,19 @@ def interactive_map(result: SimilarityMap) -> go.Figure:
         _add_strip(figure, key, names, level + 2, (1 - (level + 0.85) * pitch, 1 - level * pitch))
     for level, places in enumerate(class_bounds(keys)):
         line = {"color": BOUND_COLOUR, "width": 2 if level == 0 and len(places) < 8 else 1}
+        style = {"type": "line", "line": line, "opacity": 1}
         for place in places - 0.5:
-            figure.add_shape(
-                type="line", x0=place, x1=place, y0=0, y1=1, yref="y domain", line=line
-            )
-            figure.add_shape(
-                type="line", y0=place, y1=place, x0=0, x1=1, xref="x domain", line=line
-            )
+            figure.add_shape(x0=place, x1=place, y0=0, y1=1, yref="y domain", **style)
+            figure.add_shape(y0=place, y1=place, x0=0, x1=1, xref="x domain", **style)
     return figure
+
+
+def distinct_ids(result: SimilarityMap) -> list[str]:
+    """The samples' ids in input order, numbered if any repeat: Plotly would merge those rows."""
+    ids = [shorten(name, 80) for name in result.features.row_labels]
+    if len(set(ids)) == len(ids):
+        return ids
+    return [f"{name} (row {row})" for row, name in enumerate(ids, 1)]
 
 
 def _plain(text: str) -> str:
@@ -75,13 +79,10 @@ def _plain(text: str) -> str:
 
 
 def _block_names(result: SimilarityMap, bounds: NDArray[np.intp]) -> list[str]:
-    """Distinct names, since Plotly would merge two rows that share one."""
-    ids = [shorten(name, 80) for name in result.row_labels]
-    counts = Counter(ids)
-    if len(counts) < len(ids):
-        ids = [f"{name} (row {row + 1})" for name, row in zip(ids, result.order, strict=True)]
+    names = distinct_ids(result)
+    ids = [names[row] for row in result.order]
     return [
-        _plain(ids[start] if end - start == 1 else f"{ids[start]} … {ids[end - 1]} ({end - start})")
+        _plain(ids[start] if end - start == 1 else f"{ids[start]} … {ids[end - 1]}")
         for start, end in pairwise(bounds.tolist())
     ]
 
@@ -94,14 +95,16 @@ def _colour_scale(colours: NDArray[np.float64]) -> list[tuple[float, str]]:
 def _cells(
     cells: NDArray[np.float64], names: list[str], scale: ColourScale, *, is_averaged: bool
 ) -> go.Heatmap:
-    middle = [float(f"{share * scale.high:.2g}") for share in (0.25, 0.5, 0.75)]
+    ticks = round_ticks(5, integer=False).tick_values(0, scale.high)
+    middle = [tick for tick in ticks if 0 < tick < 0.9 * scale.high]
     high = f"{'≥ ' if scale.is_cut else ''}{scale.high:.2g}"
     bar: dict[str, Any] = {
         "tickvals": [0, *middle, scale.high],
-        "ticktext": ["0 <b>alike</b>", *map("{:g}".format, middle), f"{high} <b>unlike</b>"],
+        "ticktext": ["0<br><b>alike</b>", *map("{:g}".format, middle), f"<b>unlike</b><br>{high}"],
         "thickness": 12,
         "outlinewidth": 0,
         "xpad": 0,
+        "ypad": 20,
     }
     value = f"{'mean ' if is_averaged else ''}{scale.label}: %{{z:.4~g}}"
     return go.Heatmap(

@@ -135,7 +135,8 @@ def embeddings(
     sheet = Sheet()
     sample = f", {len(rows):,} of {n:,} samples" if len(rows) < n else ""
     style: dict[str, Any] = {"s": np.clip(2500 / len(rows), 5, 30), "edgecolors": INK, "lw": 0.2}
-    keys: Sequence[Key | None] = styled_keys(result.keys, rows)
+    # Alternating greys tell groups apart only where they are sorted.
+    keys: list[Key | None] = [key for key in styled_keys(result.keys, rows) if key.kind != "many"]
     for key in keys or [None]:
         panels = sheet.row(*[(SIDE, SIDE)] * len(methods))
         for ax, method, layout in zip(panels, methods, layouts, strict=True):
