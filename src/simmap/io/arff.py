@@ -39,9 +39,9 @@ def read_arff(source: Source) -> Table:
     has_double_quotes = any(re.search(r'(?:^|,)\s*"', line) for line in data if '"' in line)
     delimiter = "\t" if "\t" in data[0] and "," not in data[0] else ","
     form = {"quotechar": '"' if has_double_quotes else "'", "escapechar": "\\"}
-    body = read_rows(
-        _with_only_data(source, start), delimiter, 0, len(names), 0, {"sep": delimiter}, **form
-    )
+    options = {"sep": delimiter, "skipinitialspace": True}
+    only_data = _with_only_data(source, start)
+    body, _ = read_rows(only_data, delimiter, start, len(names), 0, options, **form)
     table = tidy(body, names, source, notes=notes)
     # Nominal values are labels, even where they are spelled 0 and 1.
     labels = [

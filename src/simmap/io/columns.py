@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import date
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -39,11 +39,29 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
 
+def is_untyped(dtype: Any) -> bool:
+    return isinstance(dtype, pd.StringDtype | np.dtypes.ObjectDType)
+
+
+def is_plain_text(column: pd.Series) -> bool:
+    """A quick proof that text has no space, quote, control or non-ASCII character to clean."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return False
+    if column.dtype.storage == "pyarrow":
+        chunks = cast(Any, column.array).__arrow_array__().chunks
+        buffers = [chunk.buffers()[2] or b"" for chunk in chunks]
+    else:
+        buffers = ["".join(column.dropna().tolist()).encode()]
+    codes = (np.frombuffer(buffer, np.int8) for buffer in buffers)
+    # As signed bytes, those of non-ASCII characters are negative.
+    return all(each.min(initial=127) > ord("'") for each in codes)
+
+
 def is_whole(column: pd.Series) -> bool:
     """Whether a column of numbers has only whole ones, apart from missing values."""
     values = column.to_numpy()
     return column.dtype.kind != "f" or not any(
-        (part % 1 > 0).any() for part in (values[:_SAMPLE_SIZE], values)
+        (part > np.floor(part)).any() for part in (values[:_SAMPLE_SIZE], values)
     )
 
 
@@ -54,10 +72,10 @@ def is_zero_padded(texts: list[str]) -> bool:
 
 def cleaned(column: pd.Series) -> pd.Series:
     """A column of text or of mixed cells, with its text cleaned and its missing values as NaN."""
+    if is_plain_text(column):
+        return column
     if isinstance(column.dtype, pd.StringDtype):
         dirty = column.str.contains(_NEEDS_CLEANING, na=False)
-        if not dirty.any():
-            return column
         column = column.mask(dirty, column[dirty].map(_cleaned_cell))
     else:
         column = pd.Series(map(_cleaned_cell, column), index=column.index, dtype=object)
@@ -154,5 +172,8 @@ def _describe_fault(stray: pd.Series, name: str, mark: str, source: Source) -> s
     if cells.is_grouped(first, mark):
         return f"{problem}. If that marks thousands, pass {source.option('decimal', mark)}."
     if cells.is_number(first):
-        return f"{problem}. The table's decimal mark is {mark!r}; use one mark throughout."
+        return (
+            f"{problem}, where the decimal mark was taken to be {mark!r}. Use one mark throughout, "
+            f"and pass {source.option('decimal', ',')} if it is a comma."
+        )
     return f"{problem}. Make {'it a plain number' if len(stray) == 1 else 'them plain numbers'}."

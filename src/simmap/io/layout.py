@@ -13,6 +13,8 @@ from simmap.io.wording import numbered, quoted
 Row = list[str]
 HEAD_ROWS = 200
 """The names must be within this many rows of the top, unless the user says where they are."""
+HEAD_COLUMNS = 200
+"""This many columns are enough to tell names from data."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,6 @@ class Layout:
     names: Row | None
     start: int
     """The position of the first row of data."""
-    numeric: list[int]
-    """The columns that hold mostly numbers."""
     notes: tuple[str, ...]
 
 
@@ -57,7 +57,7 @@ def find_layout(rows: Sequence[Row], source: Source) -> Layout:
     if skipped:
         first = quoted(next(filter(None, rows[skipped[0]])))
         notes.append(f"Skipped {numbered('row', [at + 1 for at in skipped])} ({first}): not data.")
-    return Layout(None if header is None else rows[header], start, head.numeric, tuple(notes))
+    return Layout(None if header is None else rows[header], start, tuple(notes))
 
 
 class _Head:
@@ -66,7 +66,7 @@ class _Head:
         self.typical = typical_rows(rows)
         balance: Counter[int] = Counter()
         for row in self.typical:
-            for column, cell in enumerate(row):
+            for column, cell in enumerate(row[:HEAD_COLUMNS]):
                 if is_number(cell):
                     balance[column] += 1
                 elif is_word(cell):
@@ -119,30 +119,28 @@ class _Head:
 
     def choose_names(self, candidates: list[int]) -> tuple[int, int]:
         """Of several rows of words, the names are the most varied: groups and units repeat."""
-        most = max(map(self.n_distinct, candidates))
-        best = [at for at in candidates if self.n_distinct(at) == most]
-        header = best[0]
-        below = [at for at in candidates if at > header and not self.is_sample(at)]
-        if doubtful := [at for at in below if not self.is_units(at)]:
+        header = max(candidates, key=self.n_distinct)
+        start = self.below_units(header)
+        if doubtful := [at for at in range(header + 1, start) if not self.is_units(at)]:
             raise self.source.error(
                 f"rows {header + 1} and {doubtful[0] + 1} both hold words where the rows below "
-                f"hold numbers. Say which has the column names, as in "
+                f"hold numbers. If neither is a sample, say which has the column names, as in "
                 f"{self.source.option('header_row', header + 1)}; the other is then skipped."
             )
-        return header, self.below_units(header)
+        return header, start
 
     def is_sample(self, at: int) -> bool:
         """Whether a row of words has a number or a label of the data, and so is a spoilt sample."""
         return bool(self.numbers(at)) or any(
             is_word(cell) and row[column : column + 1] == [cell]
             for column, cell in enumerate(self.rows[at])
-            for row in self.typical
             if column in self.textual
+            for row in self.typical
         )
 
     def is_units(self, at: int) -> bool:
         def is_bare_word(cell: str) -> bool:
-            return is_word(cell) and cell[0] not in "(["
+            return is_word(cell) and cell[0] not in "([-"
 
         labels = self.cells(at, self.textual or self.numeric)
         return not any(map(is_bare_word, labels))
@@ -150,9 +148,16 @@ class _Head:
     def below_units(self, header: int) -> int:
         """The position of the first data, past any rows of units under the names."""
         start = header + 1
-        while start < len(self.rows) and self.words(start) and not self.is_sample(start):
-            start += 1
+        for at in range(start, len(self.rows)):
+            if self.is_dashes(at) or (self.words(at) and not self.is_sample(at)):
+                start = at + 1
+            elif any(self.rows[at]):
+                break
         return start
+
+    def is_dashes(self, at: int) -> bool:
+        """Whether a row is a rule under the names, or says that no column has a unit."""
+        return set("".join(self.rows[at])) == {"-"}
 
     def has_numbers_for_names(self, at: int) -> bool:
         """pandas names columns 0, 1, 2, and a spectrum's columns are named by frequency."""

@@ -94,10 +94,11 @@ def read_table(
     for name, fault in table.faults.items():
         if name not in allowed:
             raise source.error(f"{fault} To read it as text, pass allow_text=[{name!r}].")
+    frame = table.frame
     if table.row_names is None:
-        frame = table.frame.reset_index(drop=True)
+        frame.index = pd.RangeIndex(len(frame))
     else:
-        frame = table.frame.set_index(table.row_names)
+        frame = frame.set_index(table.row_names)
         frame.index.name = None if table.row_names == ROW_NAMES else table.row_names
     frame.attrs["notes"] = table.notes
     return frame

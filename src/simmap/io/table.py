@@ -1,6 +1,5 @@
 """A table as it was read, and the tidying that every format shares."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from simmap.io.cells import clean_text
-from simmap.io.columns import cleaned, holds_numbers, is_whole, narrowed, typed
+from simmap.io.columns import cleaned, holds_numbers, is_untyped, is_whole, typed
 from simmap.io.source import Source
 from simmap.io.wording import listed, quoted
 
 ROW_NAMES = "row_names"
-_SUMMARY_WORD = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|avg)\W*", re.IGNORECASE)
-_SUMMARY_ROWS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,39 +38,42 @@ class Table:
 
 
 def tidy(
-    body: pd.DataFrame,
+    frame: pd.DataFrame,
     names: Sequence[object] | None,
     source: Source,
     *,
     mark: str = ".",
     notes: Iterable[str] = (),
 ) -> Table:
-    """Drop empty rows and unnamed empty columns, and name and type the rest.
+    """Drop the unnamed empty columns of a frame, and name and type the rest, in place.
 
-    `body` holds the rows of data under their row numbers; `mark` is the decimal mark of its text.
+    The index holds the rows' numbers, and `mark` is the decimal mark of numbers still in text.
     """
-    columns = [column for _, column in body.items()]
-    columns = [cleaned(column) if _is_untyped(column) else column for column in columns]
+    # Only text columns are touched: a table may have thousands of others.
+    untyped = [is_untyped(dtype) for dtype in frame.dtypes]
+    for at in np.flatnonzero(untyped).tolist():
+        frame.isetitem(at, cleaned(frame.iloc[:, at]).array)
     given = [" ".join(clean_text(str(name)).split()) for name in names or ()]
-    given += [""] * (len(columns) - len(given))
-    kept = [at for at, name in enumerate(given) if name or columns[at].notna().any()]
-    given, columns = [given[at] for at in kept], _without_empty_rows([columns[at] for at in kept])
-    if not columns or columns[0].empty:
+    given += [""] * (frame.shape[1] - len(given))
+    kept = [at for at, name in enumerate(given) if name or frame.iloc[:, at].count()]
+    if not kept or frame.empty:
         raise source.error("there are no rows of data.")
+    if len(kept) < len(given):
+        frame = frame.iloc[:, kept]
+        given, untyped = [given[at] for at in kept], [untyped[at] for at in kept]
 
     unique, renamed = _distinct_names(given)
     faults = {}
-    for at, name in enumerate(unique):
-        if _is_untyped(columns[at]):
-            columns[at], fault = typed(columns[at], name, mark, source)
-            if fault:
-                faults[name] = fault
+    for at in np.flatnonzero(untyped).tolist():
+        column, fault = typed(frame.iloc[:, at], unique[at], mark, source)
+        frame.isetitem(at, column.array)
+        if fault:
+            faults[unique[at]] = fault
     row_names = None
-    if names and not given[0] and ROW_NAMES not in unique and _may_name_rows(columns[0]):
+    if names and not given[0] and ROW_NAMES not in unique and _may_name_rows(frame.iloc[:, 0]):
         faults.pop(unique[0], None)
         unique[0] = row_names = ROW_NAMES
-    frame = pd.DataFrame(dict(zip(unique, columns, strict=True)), copy=False)
-    _refuse_summary_rows(columns, source)
+    frame.columns = pd.Index(unique)
 
     notes = list(notes)
     if names is None:
@@ -83,22 +83,8 @@ def tidy(
     return Table(frame, source.name, tuple(notes), faults, row_names, has_header=names is not None)
 
 
-def _is_untyped(column: pd.Series) -> bool:
-    return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
-
-
 def _may_name_rows(column: pd.Series) -> bool:
     return not holds_numbers(column) or is_whole(column)
-
-
-def _without_empty_rows(columns: list[pd.Series]) -> list[pd.Series]:
-    empty = np.ones(len(columns[0]) if columns else 0, dtype=bool)
-    for column in columns:
-        empty = empty & column.isna().to_numpy()
-        if not empty.any():
-            return columns
-    columns = [column[~empty] for column in columns]
-    return [narrowed(column) if column.dtype.kind == "f" else column for column in columns]
 
 
 def _distinct_names(given: list[str]) -> tuple[list[str], list[str]]:
@@ -115,33 +101,3 @@ def _distinct_names(given: list[str]) -> tuple[list[str], list[str]]:
         if original and name != original:
             renamed.append(quoted(name))
     return names, renamed
-
-
-def _refuse_summary_rows(columns: list[pd.Series], source: Source) -> None:
-    """A row of totals or means under the data would pass for a sample."""
-    n_rows = len(columns[0])
-    numbers = [column.to_numpy() for column in columns if column.dtype.kind == "f"][:4]
-    numbers = numbers or [column.to_numpy() for column in columns if holds_numbers(column)][-4:]
-    tails = [column.iloc[-_SUMMARY_ROWS:].tolist() for column in columns[:3]]
-    for at in range(max(n_rows - _SUMMARY_ROWS, 2), n_rows):
-        words = [tail[at - n_rows] for tail in tails if isinstance(tail[at - n_rows], str)]
-        word = next(filter(_SUMMARY_WORD.fullmatch, words), None)
-        # Without the word, it takes a long, exact coincidence; with it, the figures may be rounded.
-        if word is None and (at < n_rows - 1 or at < 8 or len(numbers) < 2):
-            continue
-        agree = [_summarises(values[at], values[:at], 0.02 if word else 1e-6) for values in numbers]
-        if 2 * sum(agree) > len(agree) or (word and "total" in word.lower() and any(agree)):
-            raise source.error(
-                f"row {columns[0].index[at]}{f' ({quoted(word)})' if word else ''} holds the "
-                "totals or means of the rows above it, and would count as a sample. Delete it."
-            )
-
-
-def _summarises(value: float, above: np.ndarray, tolerance: float) -> bool:
-    with np.errstate(all="ignore"):
-        total, count = above.sum(dtype=np.float64), len(above)
-        if np.isnan(total):
-            total, count = np.nansum(above, dtype=np.float64), np.isfinite(above).sum()
-        is_near = any(abs(value - each) < tolerance * abs(each) for each in (total, total / count))
-    # In a column that hardly varies, every value is near the mean.
-    return is_near and np.nanstd(above) > 1e-4 * abs(total / count)

@@ -5,14 +5,15 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from simmap.io.cells import MISSING, decimal_mark, is_number, is_word
-from simmap.io.columns import is_zero_padded
+from simmap.io.columns import is_plain_text, is_untyped, is_zero_padded
 from simmap.io.layout import HEAD_ROWS, Layout, Row, find_layout, typical_rows, usual_width
+from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
 from simmap.io.wording import counted, quoted
@@ -21,7 +22,8 @@ SPACES = " "
 DELIMITERS = ("\t", ";", "|", ",")
 # Past this many characters, a few more rows of a wide table are enough to see its form.
 HEAD_SIZE = 2**16
-FEWEST_HEAD_ROWS = 40
+WIDE_HEAD_ROWS = 10
+HEAD_CELLS = 2000
 
 
 def read_text(source: Source) -> Table:
@@ -34,16 +36,20 @@ def read_text(source: Source) -> Table:
         raise source.error("there are no rows of data.")
     names, notes = _aligned_names(layout, data, delimiter, lines, source)
     width = usual_width(typical_rows(data)) if names is None else len(names)
-    cells = [cell for row in data[: max(5, 2000 // width)] for cell in row]
-    mark = decimal_mark(cells, source, doubt_points=delimiter == ";")
-
+    mark = decimal_mark(
+        islice(chain.from_iterable(data), HEAD_CELLS), source, doubt_points=delimiter == ";"
+    )
     options = {
         "sep": r"\s+" if delimiter == SPACES else delimiter,
         "decimal": "." if delimiter == "," else mark,
-        "dtype": dict.fromkeys(_text_columns(data, layout), str),
+        # These two slow pandas down, so they are set only when needed.
+        "dtype": dict.fromkeys(_code_columns(data), str) or None,
+        "skipinitialspace": any(' "' in line for line in lines),
     }
-    body = read_rows(source, delimiter, layout.start, width, max(map(len, data)), options)
-    return tidy(body, names, source, mark=mark, notes=(*layout.notes, *notes))
+    body, gaps = read_rows(source, delimiter, layout.start, width, max(map(len, data)), options)
+    table = tidy(body, names, source, mark=mark, notes=(*layout.notes, *notes, *gaps))
+    refuse_summary_rows(table.frame, source)
+    return table
 
 
 def _first_lines(source: Source) -> list[str]:
@@ -53,7 +59,8 @@ def _first_lines(source: Source) -> list[str]:
         for line in islice(text, above + HEAD_ROWS):
             lines.append(line)
             size += len(line)
-            if size > HEAD_SIZE and len(lines) > above + FEWEST_HEAD_ROWS:
+            if size > HEAD_SIZE and len(lines) > above:
+                lines += islice(text, WIDE_HEAD_ROWS)
                 break
     if 10 * sum(line.count("\0") for line in lines) > size:
         raise source.not_text()
@@ -85,8 +92,9 @@ class _Fit(NamedTuple):
 def _find_delimiter(lines: list[str], source: Source) -> str:
     """The delimiter that sets the most numbers free."""
     filled = [line for line in lines if line.strip()]
+    is_long = len(filled) > 20 or sum(map(len, filled)) > HEAD_SIZE
     # The ends of a wide row can be left out: any delimiter shows in its first part.
-    tried = [line[:400] for line in filled[-10:]] if len(filled) > 20 else filled
+    tried = [line[:400] for line in filled[-10:]] if is_long else filled
     has_quotes = any('"' in line for line in lines)
     fits = {}
     for delimiter in (*DELIMITERS, SPACES):
@@ -140,15 +148,15 @@ def _aligned_names(
     return names, []
 
 
-def _text_columns(data: list[Row], layout: Layout) -> list[int]:
-    """The columns that pandas must leave as they are spelled."""
-    padded = [
+def _code_columns(data: list[Row]) -> list[int]:
+    """The columns of codes such as 007, which pandas must leave as they are spelled."""
+    first = next(filter(any, data))
+    return [
         column
-        for column in layout.numeric
-        if any(row[column : column + 1] and row[column].isdigit() for row in data[:3])
-        and is_zero_padded([row[column] for row in data if column < len(row) and row[column]])
+        for column, cell in enumerate(first)
+        if cell.isdigit()
+        and is_zero_padded([row[column] for row in data if any(row[column : column + 1])])
     ]
-    return sorted(set(range(max(map(len, data)))) - set(layout.numeric)) + padded
 
 
 def read_rows(
@@ -159,8 +167,8 @@ def read_rows(
     widest: int,
     options: dict[str, Any],
     **form: Any,
-) -> pd.DataFrame:
-    """The rows from position `start` on, under their row numbers, each checked for its length.
+) -> tuple[pd.DataFrame, list[str]]:
+    """The filled rows from position `start` on, under their numbers, and a note on empty ones.
 
     `options` go to pandas alone; `form` holds what the csv module needs to know too.
     """
@@ -171,18 +179,33 @@ def read_rows(
         with source.damage("a table (is a quote left open?)", pd.errors.ParserWarning):
             body = _parse(source, delimiter, start, max(width, widest), options | form)
     body.index = pd.RangeIndex(start + 1, start + 1 + len(body))
+    empty = empty_rows(body)
+    if empty.any():
+        # pandas gives a row of "NA" as it gives an empty one, but that is a sample.
+        empty &= ~body.index.isin(_spelled_rows(source, delimiter, body.index[empty], form))
+    body, notes = without_rows(body, empty)
 
     # pandas pads a short row, which would put the cells after a lost one under the wrong names.
     # That shows as a gap in the last well-filled column; without one, no row needs a look.
     needed = width
     while needed > 1 and delimiter != SPACES and 2 * body[needed - 1].count() < len(body):
         needed -= 1
-    gaps = body[needed - 1].isna()
-    has_gaps = gaps.any() and body[gaps].notna().any(axis=None)
-    if has_gaps or any(body[extra].count() for extra in body.columns[width:]):
+    if body[needed - 1].hasnans or any(body[extra].count() for extra in body.columns[width:]):
         _check_lengths(source, delimiter, start, needed, width, form)
     _check_quotes(body, delimiter, source)
-    return body
+    return body, notes
+
+
+def _spelled_rows(
+    source: Source, delimiter: str, numbers: pd.Index, form: dict[str, Any]
+) -> list[int]:
+    """Those of the numbered rows that have any text."""
+    wanted = set(numbers.tolist())
+    with source.text() as text:
+        # Only a quote can carry a row over to the next line, and only blanks need be kept whole.
+        lines = (line if '"' in line or not line[0].isalnum() else "x" for line in text)
+        rows = enumerate(split_rows(lines, delimiter, source, **form), 1)
+        return [number for number, row in rows if number in wanted and any(row)]
 
 
 def _parse(
@@ -193,7 +216,6 @@ def _parse(
         "names": range(width),
         "index_col": False,
         "skip_blank_lines": False,
-        "skipinitialspace": True,
         "keep_default_na": False,
         "na_values": MISSING,
     }
@@ -240,7 +262,7 @@ def _check_lengths(
 def _check_quotes(body: pd.DataFrame, delimiter: str, source: Source) -> None:
     """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
     for position, dtype in body.dtypes.items():
-        if dtype.kind == "O":
+        if is_untyped(dtype) and not is_plain_text(body[position]):
             column = body[position].astype("str")
             for number, cell in column[column.str.contains("\n", regex=False, na=False)].items():
                 if cell.count(delimiter) >= max(body.shape[1] - 1, 2):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from simmap.io.cells import decimal_mark
 from simmap.io.layout import HEAD_ROWS, find_layout
+from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
 from simmap.io.wording import listed, quoted
@@ -63,7 +64,10 @@ def read_workbook(source: Source) -> Table:
     mark = decimal_mark((c.strip() for row in data for c in row if isinstance(c, str)), source)
     body = pd.DataFrame(data, index=range(layout.start + 1, len(grid) + 1), dtype=object)
     body = body.reindex(columns=range(max(width, body.shape[1])))
-    return tidy(body, layout.names, source, mark=mark, notes=(*notes, *layout.notes))
+    body, gaps = without_rows(body, empty_rows(body))
+    table = tidy(body, layout.names, source, mark=mark, notes=(*notes, *layout.notes, *gaps))
+    refuse_summary_rows(table.frame, source)
+    return table
 
 
 def _cells(sheet: Any) -> Grid:

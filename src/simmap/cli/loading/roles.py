@@ -23,7 +23,7 @@ def counts_rows(column: pd.Series) -> bool:
     if len(values) < FEWEST_IN_ORDER or np.ptp(values) >= 2 * len(values):
         return False
     if (np.diff(values) > 0).all():
-        return values[-1] - values[0] == len(values) - 1 or len(values) >= FEWEST_WITH_GAPS
+        return len(values) >= FEWEST_WITH_GAPS or bool((np.diff(values) == 1).all())
     return len(values) >= FEWEST_SHUFFLED and len(np.unique(values)) == len(values)
 
 
@@ -48,7 +48,7 @@ def _numeric_id_kind(table: Table, name: str) -> str | None:
 def id_columns(table: Table) -> list[str]:
     """The columns that identify samples or subjects, the best one for labelling rows first."""
     frame = table.frame
-    found = []
+    found: list[str] = []
     for at, name in enumerate(table.names):
         column = frame[name]
         if holds_numbers(column):
@@ -60,7 +60,7 @@ def id_columns(table: Table) -> list[str]:
             is_id = is_id or (is_first and column.nunique() >= min(len(frame), FEWEST_SUBJECTS))
         if is_id and column.nunique() > 1:
             found.append(name)
-    return sorted(found, key=lambda name: holds_numbers(frame[name]))
+    return sorted(found, key=lambda name: holds_numbers(frame.loc[:, name]))
 
 
 def row_labels(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
