@@ -86,7 +86,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     from simmap.cli.loading import copies, meta, missing, roles, stacking
     from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
-    from simmap.io.wording import counted, quoted
+    from simmap.io.wording import counted, listed, quoted
     from simmap.labels import Labels
 
     sources = list(meta.meta_sources(table, table.paths[0]))
@@ -94,7 +94,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     for source in sources:
         read = meta.joined(read, source, table, key=None, partial=table.missing == "drop-rows")
 
-    names = ColumnNames(read.names, read.name)
+    names = ColumnNames(read.names, read.name, hint=meta.hint_at_other_sheets(read))
     chosen = {keyword: names.of_option(keyword, value) for keyword, value in named.items()}
     label_names = list(dict.fromkeys(name for each in chosen.values() for name in each))
     text = names.many(table.allow_text, "--allow-text")
@@ -115,9 +115,12 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     with _blaming(read.name):
         Features.from_table(features)
         labels = {name: Labels.from_values(kept[name], name) for name in label_names}
-    for keyword in _TARGETS:
-        for name in chosen.get(keyword, ()):
-            notes += copies.copy_warnings(features, labels[name], graded=keyword == "graded")
+    for name in chosen.get("classes", ()):
+        sizes = zip(map(quoted, labels[name].levels), labels[name].counts, strict=True)
+        notes.append(f"Classes: {listed(f'{level} ({n:,})' for level, n in sizes)}.")
+        notes += copies.copy_warnings(features, labels[name], graded=False)
+    for name in chosen.get("graded", ()):
+        notes += copies.copy_warnings(features, labels[name], graded=True)
 
     for each in notes:
         note(each)

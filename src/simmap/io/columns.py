@@ -65,6 +65,10 @@ def is_whole(column: pd.Series) -> bool:
     )
 
 
+def may_hold_codes(name: str, position: int) -> bool:
+    return position == 0 or is_id_name(name)
+
+
 def is_zero_padded(texts: list[str]) -> bool:
     """Whether these are codes such as "007", which are names and not amounts."""
     return all(map(str.isdigit, texts)) and any(text[0] == "0" and len(text) > 1 for text in texts)
@@ -97,7 +101,9 @@ def _without_single_quotes(column: pd.Series) -> pd.Series:
     return column
 
 
-def typed(column: pd.Series, name: str, mark: str, source: Source) -> tuple[pd.Series, str | None]:
+def typed(
+    column: pd.Series, name: str, position: int, mark: str, source: Source
+) -> tuple[pd.Series, str | None]:
     """A cleaned column as numbers, truth values, dates or text; and its fault, if it has one."""
     sample = column.iloc[:: max(1, len(column) // _SAMPLE_SIZE)].dropna().tolist()
     sample = sample or column.dropna().tolist()
@@ -105,7 +111,7 @@ def typed(column: pd.Series, name: str, mark: str, source: Source) -> tuple[pd.S
         return pd.to_datetime(column), None
     if sample and all(str(cell).lower() in ("true", "false") for cell in column):
         return column.astype(str).str.lower() == "true", None
-    if _is_zero_padded_column(sample) or not _may_be_numbers(sample):
+    if (may_hold_codes(name, position) and _are_codes(sample)) or not _may_be_numbers(sample):
         return _as_text(column), None
 
     codes, levels = pd.factorize(column)
@@ -120,7 +126,9 @@ def typed(column: pd.Series, name: str, mark: str, source: Source) -> tuple[pd.S
 
     alike = np.array([*map(_resembles_number, distinct), False])[codes].sum()
     stray = np.array([*(value is None for value in parsed), False])[codes]
-    if is_id_name(name) or 2 * alike < len(column):
+    # Ids such as 12 and 12b mix freely, and so do the few entries in a column of remarks.
+    are_ids = is_id_name(name) and is_whole(pd.Series(parsed, dtype=np.float64))
+    if are_ids or 2 * alike < column.count() or 2 * column.count() < len(column):
         return _as_text(column), None
     return _as_text(column), _describe_fault(column[stray], name, mark, source)
 
@@ -131,7 +139,7 @@ def narrowed(numbers: pd.Series) -> pd.Series:
     return numbers.astype(np.int64) if fits else numbers
 
 
-def _is_zero_padded_column(sample: list[Any]) -> bool:
+def _are_codes(sample: list[Any]) -> bool:
     return all(isinstance(cell, str) for cell in sample) and is_zero_padded(sample)
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from simmap.errors import InputError
 from simmap.io.cells import is_number, is_word
+from simmap.io.columns import is_id_name
 from simmap.io.source import Source
 from simmap.io.wording import numbered, quoted
 
@@ -84,8 +85,9 @@ class _Head:
         """The row's words that stand where the data has numbers."""
         return list(filter(is_word, self.cells(at, self.numeric)))
 
-    def n_distinct(self, at: int) -> int:
-        return len(set(self.rows[at]) - {""})
+    def variety(self, at: int) -> tuple[int, int]:
+        filled = list(filter(None, self.rows[at]))
+        return len(set(filled)), len(filled)
 
     def guess(self) -> tuple[int | None, int]:
         """The positions of the names, if there are any, and of the first data."""
@@ -94,6 +96,8 @@ class _Head:
         if first is None:
             width = usual_width([list(filter(None, row)) for row in self.typical])
             header = next(at for at in filled if sum(map(bool, self.rows[at])) >= min(width, 2))
+            if self.numbers(header):
+                raise self.names_or_data(header)
             return header, header + 1
         above = [at for at in filled if at < first]
         if candidates := [at for at in above if self.may_be_names(at)]:
@@ -119,7 +123,7 @@ class _Head:
 
     def choose_names(self, candidates: list[int]) -> tuple[int, int]:
         """Of several rows of words, the names are the most varied: groups and units repeat."""
-        header = max(candidates, key=self.n_distinct)
+        header = max(candidates, key=self.variety)
         start = self.below_units(header)
         if doubtful := [at for at in range(header + 1, start) if not self.is_units(at)]:
             raise self.source.error(
@@ -136,6 +140,7 @@ class _Head:
             for column, cell in enumerate(self.rows[at])
             if column in self.textual
             for row in self.typical
+            if row is not self.rows[at]
         )
 
     def is_units(self, at: int) -> bool:
@@ -170,8 +175,8 @@ class _Head:
         ) < len(below)
         steps = {round(high - low, 9) for low, high in pairwise(values)}
         counts_up = steps == {1} and values[0] in (0, 1)
-        marked = self.has_corner(at) or bool(self.words(at))
-        if counts_up and (marked or (stands_out and len(values) > 2)):
+        has_a_name = any(self.words(at)) or self.names_the_ids(at)
+        if counts_up and (has_a_name or self.has_corner(at) or (stands_out and len(values) > 2)):
             return True
         rises = bool(steps) and min(steps) > 0
         is_axis = rises and (
@@ -179,9 +184,13 @@ class _Head:
             or (len(steps) == 1 and len(values) > 4)
             or (counts_up and values[0] == 0 and len(values) > 2)
         )
-        if is_axis or self.words(at):
+        if is_axis or has_a_name:
             raise self.names_or_data(at)
         return False
+
+    def names_the_ids(self, at: int) -> bool:
+        """Whether the row starts with a word such as "id", and the rows below do not."""
+        return is_id_name(self.rows[at][0]) and not is_id_name(self.typical[-1][0])
 
     def has_corner(self, at: int) -> bool:
         """Whether the row starts with the empty cell that stands above row names."""

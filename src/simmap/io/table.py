@@ -28,6 +28,7 @@ class Table:
     """The column that the file itself gives as the rows' names."""
     label_columns: tuple[str, ...] = ()
     """Columns that came from beside the feature matrix."""
+    other_sheets: tuple[str, ...] = ()
     has_header: bool = True
     ordered: bool = False
     """Whether the format says that the rows are consecutive frames."""
@@ -65,7 +66,7 @@ def tidy(
     unique, renamed = _distinct_names(given)
     faults = {}
     for at in np.flatnonzero(untyped).tolist():
-        column, fault = typed(frame.iloc[:, at], unique[at], mark, source)
+        column, fault = typed(frame.iloc[:, at], unique[at], at, mark, source)
         frame.isetitem(at, column.array)
         if fault:
             faults[unique[at]] = fault

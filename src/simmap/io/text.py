@@ -10,9 +10,18 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from simmap.errors import InputError
 from simmap.io.cells import MISSING, decimal_mark, is_number, is_word
-from simmap.io.columns import is_plain_text, is_untyped, is_zero_padded
-from simmap.io.layout import HEAD_ROWS, Layout, Row, find_layout, typical_rows, usual_width
+from simmap.io.columns import is_plain_text, is_untyped, is_zero_padded, may_hold_codes
+from simmap.io.layout import (
+    HEAD_COLUMNS,
+    HEAD_ROWS,
+    Layout,
+    Row,
+    find_layout,
+    typical_rows,
+    usual_width,
+)
 from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
@@ -43,7 +52,7 @@ def read_text(source: Source) -> Table:
         "sep": r"\s+" if delimiter == SPACES else delimiter,
         "decimal": "." if delimiter == "," else mark,
         # These two slow pandas down, so they are set only when needed.
-        "dtype": dict.fromkeys(_code_columns(data), str) or None,
+        "dtype": dict.fromkeys(_code_columns(data, names), str) or None,
         "skipinitialspace": any(' "' in line for line in lines),
     }
     body, gaps = read_rows(source, delimiter, layout.start, width, max(map(len, data)), options)
@@ -89,23 +98,26 @@ class _Fit(NamedTuple):
     n_words: int
 
 
+def _fit(lines: list[str], delimiter: str, source: Source) -> _Fit | None:
+    try:
+        rows = [row for row in split_rows(lines, delimiter, source) if any(row)]
+    except InputError:
+        return None
+    typical = typical_rows(rows)
+    if 2 * sum(len(row) > 1 for row in typical) <= len(typical):
+        return None
+    cells = [cell for row in rows[len(rows) // 2 :][-5:] for cell in row[:HEAD_COLUMNS]]
+    n_even_rows = max(Counter(map(len, rows)).values())
+    return _Fit(sum(map(is_number, cells)), n_even_rows, sum(map(is_word, cells)))
+
+
 def _find_delimiter(lines: list[str], source: Source) -> str:
     """The delimiter that sets the most numbers free."""
-    filled = [line for line in lines if line.strip()]
-    is_long = len(filled) > 20 or sum(map(len, filled)) > HEAD_SIZE
-    # The ends of a wide row can be left out: any delimiter shows in its first part.
-    tried = [line[:400] for line in filled[-10:]] if is_long else filled
-    has_quotes = any('"' in line for line in lines)
-    fits = {}
-    for delimiter in (*DELIMITERS, SPACES):
-        if delimiter == source.decimal and not has_quotes:
-            continue
-        rows = [next(split_rows([line], delimiter, source)) for line in tried]
-        lower = rows[len(rows) // 2 :]
-        if 2 * sum(len(row) > 1 for row in lower) > len(lower):
-            cells = [cell for row in lower for cell in row]
-            n_even = max(Counter(map(len, rows)).values()) if tried is filled else 0
-            fits[delimiter] = _Fit(sum(map(is_number, cells)), n_even, sum(map(is_word, cells)))
+    text = "".join(lines)
+    present = [each for each in (*DELIMITERS, SPACES) if each in text]
+    if source.decimal in present and '"' not in text:
+        present.remove(source.decimal)
+    fits = {each: fit for each in present if (fit := _fit(lines, each, source))}
     spaces = fits.pop(SPACES, None)
     if not fits:
         return SPACES if spaces else "\t"
@@ -135,10 +147,9 @@ def _aligned_names(
     names[0] = re.sub(r"^# (?=\S)", "", names[0])
     if len(names) == width - 1 and any(row[-1] for row in typical):
         first = [row[0] for row in data if any(row)]
-        is_quoted = lines[-1].lstrip().startswith('"')
-        counts_rows = first == [str(number + 1) for number in range(len(first))]
+        is_quoted = next(filter(str.strip, reversed(lines))).startswith('"')
         # In a CSV file, a decimal comma or a comma in a name would give the same extra cell.
-        if is_quoted or (len(set(first)) == len(first) and (delimiter != "," or counts_rows)):
+        if len(set(first)) == len(first) and (is_quoted or delimiter != ","):
             return ["", *names], ["The first column has no name, and is taken as R's row names."]
     if delimiter == SPACES and len(names) != width:
         raise source.error(
@@ -148,14 +159,15 @@ def _aligned_names(
     return names, []
 
 
-def _code_columns(data: list[Row]) -> list[int]:
+def _code_columns(data: list[Row], names: Row | None) -> list[int]:
     """The columns of codes such as 007, which pandas must leave as they are spelled."""
     first = next(filter(any, data))
     return [
-        column
-        for column, cell in enumerate(first)
-        if cell.isdigit()
-        and is_zero_padded([row[column] for row in data if any(row[column : column + 1])])
+        at
+        for at, name in enumerate(names or [""])
+        if "".join(first[at : at + 1]).isdigit()
+        and may_hold_codes(name, at)
+        and is_zero_padded([row[at] for row in data if any(row[at : at + 1])])
     ]
 
 

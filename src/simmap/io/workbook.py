@@ -14,6 +14,7 @@ from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
 from simmap.io.wording import listed, quoted
+from simmap.resources import require_memory
 
 Grid = list[tuple[Any, ...]]
 
@@ -52,22 +53,23 @@ def read_workbook(source: Source) -> Table:
     if others := [each for each in titles if each != title]:
         if source.sheet is None:
             notes.append(
-                f"Read the sheet {quoted(title)}, and not {listed(map(quoted, others))}. "
-                f"For another, pass {source.option('sheet', others[0])}."
+                f"The workbook also has {listed(map(quoted, others))}. To read the table from "
+                f"another sheet, pass {source.option('sheet', others[0])}."
             )
         source = replace(source, part=title)
+    width = max(map(len, grid), default=0)
+    require_memory(24 * width * len(grid), f"Reading {source.name}")
+    grid = [row + (None,) * (width - len(row)) for row in grid]
     head = grid[: (source.header_row or 0) + HEAD_ROWS]
     rows = [["" if cell is None else str(cell).strip() for cell in row] for row in head]
-    width = max(map(len, rows), default=0)
-    layout = find_layout([row + [""] * (width - len(row)) for row in rows], source)
+    layout = find_layout(rows, source)
     data = grid[layout.start :]
     mark = decimal_mark((c.strip() for row in data for c in row if isinstance(c, str)), source)
     body = pd.DataFrame(data, index=range(layout.start + 1, len(grid) + 1), dtype=object)
-    body = body.reindex(columns=range(max(width, body.shape[1])))
     body, gaps = without_rows(body, empty_rows(body))
     table = tidy(body, layout.names, source, mark=mark, notes=(*notes, *layout.notes, *gaps))
     refuse_summary_rows(table.frame, source)
-    return table
+    return replace(table, other_sheets=tuple(others))
 
 
 def _cells(sheet: Any) -> Grid:

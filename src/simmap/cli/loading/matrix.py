@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmap.errors import InputError
+from simmap.io.cells import is_number
 from simmap.io.columns import holds_numbers
 from simmap.io.reading import load_table
 from simmap.io.source import Source
@@ -61,7 +62,9 @@ def _square_table(source: Source, size: int) -> Table:
             problems.append(error)
             continue
         n_rows, n_columns = table.frame.shape
-        if n_rows == size and n_columns - len(table.label_columns) in (size, size + 1):
+        # A number in the corner means a larger matrix, not one with names on both sides.
+        widths = (size,) if is_number(table.names[0]) else (size, size + 1)
+        if n_rows == size and n_columns - len(table.label_columns) in widths:
             return table
         problems.append(
             source.error(

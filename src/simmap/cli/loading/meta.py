@@ -44,6 +44,15 @@ def meta_sources(options: MetaOptions, table: Path | None) -> Iterator[Source]:
         yield Source(path, sheet, header_row, options.encoding, options.decimal, "--meta-")
 
 
+def hint_at_other_sheets(table: Table) -> str:
+    if not table.other_sheets or table.label_columns:
+        return ""
+    return (
+        f"For labels on another sheet, add --meta {quoted(table.other_sheets[0])} "
+        "with --join COL or --by-position."
+    )
+
+
 def joined(
     table: Table, source: Source, options: MetaOptions, *, key: str | None, partial: bool
 ) -> Table:

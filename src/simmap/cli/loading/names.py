@@ -20,16 +20,19 @@ def loose(name: str) -> str:
 
 
 class ColumnNames:
-    """The names of a table's columns. `place` begins each error message.
+    """The names of a table's columns. `place` begins each error message, and `hint` ends one
+    about a name that is not there.
 
     >>> names = ColumnNames(["id", "Sex, 1=f", "MFCC1", "MFCC2", "PPE"], "voices.csv")
     >>> names.many(["sex, 1=f,mfcc*", "MFCC2..ppe"], "--exclude")
     ['Sex, 1=f', 'MFCC1', 'MFCC2', 'PPE']
     """
 
-    def __init__(self, names: Iterable[str], place: str, *, noun: str = "column") -> None:
+    def __init__(
+        self, names: Iterable[str], place: str, *, noun: str = "column", hint: str = ""
+    ) -> None:
         self.positions = {name: at for at, name in enumerate(names)}
-        self.place, self.noun = place, noun
+        self.place, self.noun, self.hint = place, noun, hint
         self.by_loose_form: dict[str, list[str]] = defaultdict(list)
         for name in self.positions:
             self.by_loose_form[loose(name)].append(name)
@@ -85,7 +88,7 @@ class ColumnNames:
         if not found:
             raise InputError(
                 f"{self.place}: no {self.noun} matches {quoted(item)} in {option}. "
-                + self._suggestion(item)
+                f"{self._suggestion(item)} {self.hint}".strip()
             )
         return found
 

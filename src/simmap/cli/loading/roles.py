@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simmap.cli.loading.names import ColumnNames, loose
 from simmap.cli.loading.options import TableOptions
@@ -13,25 +14,32 @@ from simmap.io.columns import holds_numbers, is_id_name, is_whole
 from simmap.io.table import Table
 from simmap.io.wording import listed, quoted
 
-# Shorter runs of whole numbers may well be measurements.
-FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 20, 8
+# Fewer rows than these could show such a pattern by chance.
+FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8
+# A narrower table is more likely to be coordinates than to begin with an id.
+FEWEST_COLUMNS_WITH_ID = 4
+_BY_REQUEST = ("excluded", "not in --features")
 
 
-def counts_rows(column: pd.Series) -> bool:
-    """Whether whole numbers count the rows, perhaps since sorted or filtered."""
-    values = column.dropna().to_numpy(np.float64)
-    if len(values) < FEWEST_IN_ORDER or np.ptp(values) >= 2 * len(values):
+def counts_rows(values: NDArray[np.float64]) -> bool:
+    """Whether whole numbers count the rows, perhaps by group, or before a sort or a filter."""
+    n_rows = len(values)
+    if n_rows < FEWEST_IN_ORDER:
         return False
-    if (np.diff(values) > 0).all():
-        return len(values) >= FEWEST_WITH_GAPS or bool((np.diff(values) == 1).all())
-    return len(values) >= FEWEST_SHUFFLED and len(np.unique(values)) == len(values)
+    in_order = np.mean(np.diff(values) == 1)
+    if in_order == 1 or (in_order >= 0.9 and n_rows >= FEWEST_WITH_GAPS):
+        return True
+    widest = 2 * n_rows if n_rows >= FEWEST_WITH_GAPS else n_rows
+    is_dense = n_rows >= FEWEST_SHUFFLED and n_rows - 1 <= np.ptp(values) < widest
+    return bool(is_dense) and len(np.unique(values)) == n_rows
 
 
-def counts_subjects(column: pd.Series) -> bool:
-    """Whether whole numbers go 1, 1, 1, 2, 2, 2, ..., as subjects with several rows do."""
-    values = column.to_numpy(np.float64)
+def counts_subjects(values: NDArray[np.float64]) -> bool:
+    """Whether whole numbers only rise, or go 1, 1, 1, 2, 2, 2, ... as for several rows each."""
     steps = np.diff(values)
-    return values[0] in (0, 1) and np.isin(steps, (0, 1)).all() and steps.sum() >= FEWEST_SUBJECTS
+    if len(values) >= FEWEST_WITH_GAPS and (steps > 0).all():
+        return True
+    return steps.sum() >= FEWEST_SUBJECTS and values[0] in (0, 1) and set(steps) <= {0, 1}
 
 
 def _numeric_id_kind(table: Table, name: str) -> str | None:
@@ -40,9 +48,12 @@ def _numeric_id_kind(table: Table, name: str) -> str | None:
         return None
     if name != table.row_names and is_id_name(name):
         return "id"
-    if name == table.row_names or counts_rows(column):
+    values = column.to_numpy(np.float64)
+    values = values[np.isfinite(values)]
+    if name == table.row_names or counts_rows(values):
         return "row number"
-    return "id" if name == table.frame.columns[0] and counts_subjects(column) else None
+    may_be_id = name == table.frame.columns[0] and table.frame.shape[1] >= FEWEST_COLUMNS_WITH_ID
+    return "id" if may_be_id and counts_subjects(values) else None
 
 
 def id_columns(table: Table) -> list[str]:
@@ -98,9 +109,9 @@ def choose_features(
         elif name in excluded:
             reason = "excluded"
         elif name not in wanted:
-            continue
+            reason = "not in --features"
         elif name in table.label_columns and name not in demanded:
-            reason = "label"
+            reason = "from outside the table"
         else:
             check_fault(table, name, text, f"Or leave it out with --exclude {quoted(name)}.")
             reason = None if name in demanded else _reason_to_set_aside(table, name)
@@ -108,7 +119,10 @@ def choose_features(
                 raise InputError(f"{table.name}: {quoted(name)} in --features is not numbers.")
         (aside[reason] if reason else features).append(name)
 
-    reasons = "; ".join(f"{listed(map(quoted, each), 20)} ({why})" for why, each in aside.items())
+    reasons = "; ".join(
+        f"{listed(map(quoted, each), 5 if why in _BY_REQUEST else 30)} ({why})"
+        for why, each in aside.items()
+    )
     if not features:
         raise InputError(
             f"{table.name}: no column is left to be a feature. Set aside: {reasons}. "
