@@ -4,6 +4,7 @@ A shape takes (rng, n_rows, n_columns) and gives the rows, or the rows and the o
 """
 
 import numpy as np
+from scipy.signal import lfilter
 
 
 def _rotation(rng, d):
@@ -46,16 +47,12 @@ def banana(rng, n, d):
 
 
 def autocorrelated(rng, n, d):
-    from scipy.signal import lfilter
-
     memory = rng.choice([0.8, 0.9, 0.95, 0.99])
     return lfilter([1], [1, -memory], gaussian(rng, n + 500, d), axis=0)[500:], {"ordered": True}
 
 
 def noisy_drift(rng, n, d):
     """A slow wander, in one column or in all, that is only part of each frame's variance."""
-    from scipy.signal import lfilter
-
     drift = lfilter([0.1], [1, -0.995], gaussian(rng, n + 1000, d), axis=0)[1000:]
     drift[:, rng.choice([1, d]) :] = 0
     return drift + rng.choice([0.1, 1, 1.5]) * gaussian(rng, n, d), {"ordered": True}
@@ -177,3 +174,10 @@ def draw(shape, seed, n_rows, n_columns):
     """The rows and options of one seeded draw."""
     made = shape(np.random.default_rng(seed), n_rows, n_columns)
     return made if isinstance(made, tuple) else (made, {})
+
+
+def three_blobs(n_each=100):
+    """Rows sorted by cluster, and the clusters' centres."""
+    centres = np.array([[0.0, 0, 5], [20, 0, 25], [0, 20, 45]])
+    noise = np.random.default_rng(0).normal(size=(3 * n_each, 3))
+    return centres.repeat(n_each, axis=0) + noise, centres

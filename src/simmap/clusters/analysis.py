@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -117,7 +116,7 @@ class ClusterAnalysis:
             0,
             self.features.names,
             self.features.index,
-            MappingProxyType({"method": "sweep", **self.settings}),
+            {"method": "sweep", **self.settings},
         )
 
     @property
@@ -228,7 +227,7 @@ def analyze_clusters(
         "rng": seed,
     }
     unscaling = _unscaling(original.values, features.values)
-    result = ClusterAnalysis(features, solutions, gap, MappingProxyType(settings), unscaling)
+    result = ClusterAnalysis(features, solutions, gap, settings, unscaling)
     if result.clustered and result.minimum_at_limit:
         warnings.warn(result.verdict, MinimumAtLimitWarning, stacklevel=2)
     return result

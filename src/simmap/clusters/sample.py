@@ -16,6 +16,8 @@ HALF_LIVES_PER_BLOCK = 5
 N_ERAS = 8
 # Equal rows are copies if they are this much more common than equal cells can explain.
 COPY_EXCESS = 10
+# Values that differ by less than this share of their column's range are equal.
+ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,11 +137,15 @@ def _spread_ties(column: Floats, rng: np.random.Generator) -> tuple[float, int]:
     Returns the median width that a row was scattered over, and the number of distinct values.
     """
     ordered = np.sort(column)
-    if ordered[0] == ordered[-1]:
-        return 0.0, 1
-    if (ordered[1:] > ordered[:-1]).all():
-        return 0.0, len(column)
-    levels, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    # 0.7 - 0.4 and 0.3 are one value of a grid, though they differ in their last digits.
+    tail = len(column) // 100
+    is_new = np.r_[True, np.diff(ordered) > ROUNDING * (ordered[-1 - tail] - ordered[tail])]
+    levels = ordered[is_new]
+    if len(levels) in (1, len(column)):
+        return 0.0, len(levels)
+    level = np.empty(len(column), np.intp)
+    level[np.argsort(column)] = is_new.cumsum() - 1
+    counts = np.bincount(level)
     halves = np.pad(np.diff(levels) / 2, 1, mode="edge")
     below, above = (halves[:-1] * (counts > 1))[level], (halves[1:] * (counts > 1))[level]
     column += rng.random(len(column)) * (below + above) - below

@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import binom
+
+from simmap import analyze_clusters
+from simmap.clusters.hills import two_hills
+from simmap.clusters.sample import block_length
+from simmap.clusters.valleys import RIDGE, valley_p_value
+from tests.clusters import shapes
+from tests.shared_data import data_file
+
+pytestmark = pytest.mark.filterwarnings("ignore::simmap.clusters.analysis.MinimumAtLimitWarning")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def verdict(X, **options):
+    return analyze_clusters(X, 2, rng=0, **options).clustered
+
+
+@pytest.mark.parametrize("shape", shapes.UNCLUSTERED)
+def test_data_with_one_peak_is_not_called_clustered(shape):
+    for seed, size in enumerate([(200, 39), (600, 2), (2500, 3), (4000, 12)]):
+        X, options = shapes.draw(shape, seed, *size)
+        assert verdict(X, **options) is not True
+
+
+@pytest.mark.parametrize("oblique", [False, True])
+@pytest.mark.parametrize(("apart", "share"), [(4, 0.5), (10, 0.02)])
+def test_two_gaussians_are_found(rng, apart, share, oblique):
+    X = shapes.two_gaussians(rng, 10_000, 12, apart=apart, share=share, oblique=oblique)
+    assert verdict(X) is True
+
+
+@pytest.mark.parametrize("shape", [shapes.moons, shapes.nested_rings])
+def test_curved_clusters_are_found(rng, shape):
+    assert verdict(shape(rng, 4000, 2)) is True
+
+
+def test_a_gap_is_found_in_one_column_in_many_and_across_a_thin_direction(rng):
+    assert verdict(shapes.two_gaussians(rng, 600, 1, apart=6)) is True
+    assert verdict(shapes.two_gaussians(rng, 600, 200, apart=8)) is True
+    assert verdict(shapes.two_gaussians(rng, 600, 200, apart=8, oblique=True)) is True
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        np.round,
+        lambda X: X + 1e12,
+        lambda X: X * 1e-100,
+        lambda X: X * 1e100,
+        lambda X: X.repeat(3, axis=0),
+        lambda X: np.vstack([X, [0, 0, 1e9]]),
+        lambda X: np.column_stack([X, np.full(len(X), 0.1), np.arange(len(X)) % 500 == 0]),
+    ],
+    ids=["rounded", "far", "tiny", "huge", "copied", "wild value", "constant and rare columns"],
+)
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_awkward_values_change_neither_verdict(rng, spoil, scale):
+    assert verdict(spoil(shapes.two_gaussians(rng, 1500, 3, apart=7)), scale=scale) is True
+    assert verdict(spoil(shapes.gaussian(rng, 1500, 3)), scale=scale) is False
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("hepta", 7), ("twodiamonds", 2), ("s1", 15), ("s3", 15), ("a1", 20), ("a3", 50)],
+)
+def test_public_sets_get_their_true_count(name, count):
+    X = np.loadtxt(data_file(f"clustering/{name}.txt"))
+    assert analyze_clusters(X, count + 15, scale="none", rng=0).n_clusters == count
+
+
+def test_golfball_is_not_clustered():
+    X = np.loadtxt(data_file("clustering/golfball.arff"), delimiter=",", comments=["%", "@"])
+    assert verdict(X[:, :3], scale="none") is False
+
+
+def test_a_grid_is_recognised_through_noise_in_the_last_digits(rng):
+    before = rng.integers(100, size=(5000, 2))
+    after = before + np.round(rng.normal(size=before.shape))
+    assert verdict(after / 10 - before / 10) is False
+
+
+def test_repeats_look_clustered_unless_their_subjects_are_named(rng):
+    subjects = np.arange(3000) // 50
+    X = shapes.gaussian(rng, 60, 2)[subjects] + 0.01 * shapes.gaussian(rng, 3000, 2)
+    assert verdict(X) is True
+    assert verdict(X, subjects=subjects) is False
+
+
+def test_clusters_of_subjects_are_found(rng):
+    subjects = np.arange(500) // 5
+    X = shapes.two_gaussians(rng, 100, 4, apart=9)[subjects] + 0.1 * shapes.gaussian(rng, 500, 4)
+    assert verdict(X, subjects=subjects) is True
+
+
+def test_a_level_that_moved_once_is_no_cluster_of_frames(rng):
+    X = shapes.two_gaussians(rng, 4000, 12, apart=6)
+    assert verdict(X) is True
+    assert verdict(X, ordered=True) is False
+
+
+def test_frames_that_keep_returning_to_two_states_are_clustered(rng):
+    X = shapes.gaussian(rng, 6000, 4)
+    X[:, 0] += 6 * ((rng.random(6000) < 0.05).cumsum() % 2)
+    assert verdict(X, ordered=True) is True
+
+
+def test_blocks_span_several_half_lives():
+    noise = np.random.default_rng(0).normal(size=(50_000, 3))
+    half_life = 20
+    frames = lfilter([1], [1, -(0.5 ** (1 / half_life))], noise, axis=0)
+    assert 4 * half_life <= block_length(frames) <= 7 * half_life
+    assert block_length(noise) == 5
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "options", "words"),
+    [
+        (30, {}, "needs 50 independent rows, and the data has 30"),
+        (300, {"subjects": np.arange(300) % 12}, "needs 50 subjects, and the data has 12"),
+        (100, {"ordered": True}, "stretches of time"),
+    ],
+)
+def test_too_few_rows_give_no_verdict(rng, n_rows, options, words):
+    result = analyze_clusters(shapes.two_gaussians(rng, n_rows, 2, apart=20), 5, **options)
+    assert (result.clustered, result.n_clusters) == (None, 1)
+    assert words in repr(result)
+
+
+def test_binary_columns_give_no_verdict(rng):
+    result = analyze_clusters(rng.integers(2, size=(2000, 3)), 8, rng=0)
+    assert result.clustered is None
+    assert "Too coarse" in result.verdict
+
+
+def test_the_p_value_is_a_close_upper_bound_of_the_binomial_tail():
+    for n_centroid, n_pass in [(1, 0), (17, 0), (20, 5), (100, 55), (4000, 2200)]:
+        exact = binom.cdf(n_pass, n_centroid + n_pass, RIDGE / (1 + RIDGE))
+        assert exact * (1 - 1e-9) <= valley_p_value(n_centroid, n_pass) <= 1.2 * exact
+
+
+def test_hills_are_the_closed_parts_of_the_graph(rng):
+    n_found = 0
+    for _ in range(500):
+        size = rng.integers(2, 12)
+        is_open = rng.random((size, size)) < rng.uniform(0.05, 0.4)
+        n_parts, part = connected_components(is_open, connection="strong")
+        starts, _ = np.nonzero(is_open & (part[:, None] != part))
+        closed = [set(np.flatnonzero(part == each)) for each in {*range(n_parts)} - {*part[starts]}]
+        neighbours = [list(rng.permutation(size)) for _ in range(size)]
+        hills = two_hills(neighbours, rng.random(size), is_open.item)
+        assert len(hills) == (2 if len(closed) > 1 else 0)
+        assert all(hill in closed for hill in hills)
+        n_found += bool(hills)
+    assert 100 < n_found < 400
