@@ -1,5 +1,6 @@
 from ._common import save as save
 from .clusters import cluster_view as cluster_view
+from .clusters import curve_and_view as curve_and_view
 from .clusters import f_ratio as f_ratio
 from .interactive import interactive_map as interactive_map
 from .maps import comparison as comparison

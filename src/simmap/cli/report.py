@@ -1,0 +1,164 @@
+"""`simmap report`: search a table, and write all that simmap can say of it to one HTML file."""
+
+from dataclasses import replace
+from math import comb
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from simmap.cli.dataset import TableOptions, columns_option, table_options
+from simmap.cli.options import (
+    OUTPUT_FILE,
+    note,
+    quiet_option,
+    seed_option,
+    show_progress,
+    threads_option,
+)
+from simmap.cli.search_options import (
+    SearchOptions,
+    Study,
+    TargetOptions,
+    load_study,
+    search_options,
+    target_options,
+)
+from simmap.errors import TooLargeError
+from simmap.files import check_output
+from simmap.report import write_report
+from simmap.search import (
+    PermutationResult,
+    SearchResult,
+    estimate_search,
+    permutation_test,
+    search_subsets,
+)
+from simmap.search.estimate import DAY, duration_text
+from simmap.search.significance import MAX_PERMUTATIONS
+
+SIZE = 3
+# The default size is lowered until a search has no more subsets than this. A count, unlike a
+# timing, gives the same report on every machine.
+MOST_SUBSETS_BY_DEFAULT = 100_000
+MANY_ROWS = 2000
+WORTH_A_NOTE_SECONDS = 5
+
+
+@click.command()
+@target_options()
+@click.option("-o", "--output", type=OUTPUT_FILE, required=True, help="The .html file to write.")
+@columns_option("--sort", help="Sort the maps by these columns.  [default: the label]")
+@click.option("--title", help="The page's heading.  [default: the table's name]")
+@search_options(default_size=SIZE)
+@click.option(
+    "--permutations",
+    type=click.IntRange(0, MAX_PERMUTATIONS),
+    metavar="N",
+    help=f"Shuffles for the p-value; 0 for none.  [default: 999; 99 past {MANY_ROWS:,} rows]",
+)
+@table_options()
+@seed_option
+@threads_option
+@quiet_option
+def command(
+    table: TableOptions,
+    labels: TargetOptions,
+    searching: SearchOptions,
+    output: Path,
+    sort: tuple[str, ...],
+    title: str | None,
+    permutations: int | None,
+    seed: int,
+    n_threads: int | None,
+) -> None:
+    """Write a table's maps, best subsets, outliers and cluster verdict to one HTML file.
+
+    The file works offline, and holds the samples' ids. On a wide table the default size is lower.
+
+    \b
+    simmap report voices.csv --classes status --subjects id -o report.html
+    """
+    context = click.get_current_context()
+    if output.suffix.lower() not in (".html", ".htm"):
+        context.fail(f"Cannot write a report to {output}: end the name in .html.")
+    study = load_study(table, labels, sort=sort)
+    check_output(output, study.inputs)
+    features = study.dataset.features
+    if context.get_parameter_source("sizes") is ParameterSource.DEFAULT:
+        searching = replace(searching, sizes=(_default_size(study, searching),))
+    if permutations is None:
+        permutations = 999 if features.n_samples <= MANY_ROWS else 99
+
+    notes = _design_notes(study, wants_test=permutations > 0)
+    for each in notes:
+        note(each)
+    permutations = 0 if study.untestable else permutations
+    _check_time(study, searching, 1 + permutations, n_threads)
+    found: list[SearchResult | PermutationResult] = []
+    for size, options in searching.each(study.dataset):
+        options = options | {"n_threads": n_threads, "progress": show_progress()}
+        if permutations:
+            options |= {"subjects": study.subjects, "strata": study.strata, "rng": seed}
+            test = permutation_test(
+                features, study.target, size, n_permutations=permutations, **options
+            )
+            found.append(test)
+        else:
+            found.append(search_subsets(features, study.target, size, **options))
+
+    write_report(
+        output,
+        features,
+        found,
+        order_by=study.dataset.columns("sort") or None,
+        subjects=study.subjects,
+        title=table.paths[0].name if title is None else title,
+        notes=[*study.dataset.notes, *notes],
+        rng=seed,
+        n_threads=n_threads,
+        progress=show_progress(),
+    )
+    note(f"Wrote {output}.")
+
+
+def _default_size(study: Study, searching: SearchOptions) -> int:
+    n_features = int(study.dataset.features.varies.sum())
+    n_included = len(next(searching.each(study.dataset))[1]["include"])
+    size = max(min(SIZE, n_features), n_included, 1)
+    while (
+        size > 1
+        and comb(max(n_features - n_included, 0), size - n_included) > MOST_SUBSETS_BY_DEFAULT
+    ):
+        size -= 1
+    if size != SIZE:
+        note(f"With {n_features:,} features, the size is {size}. Pass --size for another.")
+    return size
+
+
+def _design_notes(study: Study, *, wants_test: bool) -> list[str]:
+    """What a reader must know of which rows belong together."""
+    notes = [
+        f"{role} given by {column.name!r}."
+        for role, column in (("Subjects are", study.subjects), ("Strata are", study.strata))
+        if column is not None
+    ]
+    if study.untestable:
+        no_test = "no p-value is given, and " if wants_test else ""
+        notes.append(f"Warning: {no_test}the cluster verdict is in doubt. {study.untestable}")
+    elif study.doubt:
+        notes.append(study.doubt)
+    return notes
+
+
+def _check_time(study: Study, searching: SearchOptions, n_runs: int, n_threads: int | None) -> None:
+    question = study.dataset.features, study.target
+    seconds = n_runs * sum(
+        estimate_search(*question, size, n_threads=n_threads, **options).seconds
+        for size, options in searching.each(study.dataset)
+    )
+    ways_out = "a smaller --size, fewer --permutations or --method beam"
+    if seconds > DAY:
+        raise TooLargeError(f"The searches would take {duration_text(seconds)}. Use {ways_out}.")
+    if seconds > WORTH_A_NOTE_SECONDS:
+        note(f"The searches take at most {duration_text(seconds)}; for less, use {ways_out}.")

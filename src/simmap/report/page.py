@@ -1,0 +1,192 @@
+"""Gathering what a report says, and filling in its template."""
+
+import platform
+import warnings
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from importlib.resources import files
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from plotly.offline import get_plotlyjs
+
+from simmap import plot
+from simmap.clusters.analysis import ROWS_PER_CLUSTER, MinimumAtLimitWarning, analyze_clusters
+from simmap.errors import InputError
+from simmap.features import Features, TableLike
+from simmap.files import PathLike, atomic_path, check_output
+from simmap.labels import Labels
+from simmap.maps import SimilarityMap, similarity_map
+from simmap.outliers import SMALLEST_CLASS, Outliers, explain_outliers
+from simmap.plot._common import DPI
+from simmap.plot._keys import level_text
+from simmap.plot.interactive import distinct_ids
+from simmap.plot.maps import NOTABLE_SCORE
+from simmap.progress import Progress
+from simmap.search import PermutationResult, SearchResult
+from simmap.targets import ClassTarget, Target
+
+TEMPLATES = files("simmap.report") / "templates"
+N_OUTLIERS = 5
+MOST_CLUSTERS = 30
+LIBRARIES = ("simmap", "numpy", "scipy", "pandas", "matplotlib", "plotly")
+PIXELS_AN_INCH = 100
+# Plotly's own choice of buttons could include one that uploads the data.
+PLOTLY_CONFIG = {
+    "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+    "displaylogo": False,
+    "responsive": True,
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    result: SearchResult
+    test: PermutationResult | None
+
+
+def write_report(
+    path: PathLike,
+    X: TableLike,
+    searches: Iterable[SearchResult | PermutationResult] = (),
+    *,
+    order_by: Any = None,
+    subjects: ArrayLike | None = None,
+    title: str = "Similarity map report",
+    notes: Sequence[str] = (),
+    rng: int = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> None:
+    """Write one HTML file that needs no network. It holds the samples' ids and their distances.
+
+    Args:
+        path: The file to write.
+        X: The table that was searched.
+        searches: Results of `search_subsets` or `permutation_test` for one target. Each of their
+            metrics gets a map of all features; with none, cosine and magnitude do.
+        order_by: The maps' sort keys, as in `similarity_map`; by default the target's labels.
+        subjects: Each row's speaker or patient, for the cluster test.
+        title: The page's heading.
+        notes: Sentences on the data. Those that start with "Warning:" are shown at the top.
+        rng: The seed of the clustering, which the page records.
+
+    >>> import simmap, tempfile
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> X, group = cohort.iloc[:, 3:], simmap.targets.classes(cohort["group"])
+    >>> test = simmap.permutation_test(X, group, 2, n_permutations=99, rng=0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(f"{folder}/report.html", X, [test])
+    """
+    check_output(path)
+    found = [
+        Search(each.result, each) if isinstance(each, PermutationResult) else Search(each, None)
+        for each in searches
+    ]
+    target = found[0].result.target if found else None
+    scales = {each.result.settings.metric: each.result.settings.scale for each in found}
+    keys = getattr(target, "labels", None) if order_by is None else order_by
+    maps = [
+        similarity_map(X, metric=metric, scale=scale, order_by=keys, n_threads=n_threads)
+        for metric, scale in (scales or {"cosine": "auto", "magnitude": "auto"}).items()
+    ]
+    features = maps[0].original
+    _check_searches(found, features)
+    classes = target.labels if isinstance(target, ClassTarget) else None
+    n_distinct = len(np.unique(features.values, axis=0))
+    most = max(2, min(MOST_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
+    # The page quotes the verdict, which says all that this warning would.
+    with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
+        clusters = analyze_clusters(
+            features, most, subjects=subjects, rng=rng, n_threads=n_threads, progress=progress
+        )
+    page = _render(
+        title=title,
+        notes=[notes] if isinstance(notes, str) else notes,
+        features=features,
+        target=target,
+        classes=classes,
+        maps=maps,
+        ids=distinct_ids(maps[0]),
+        searches=found,
+        outliers=_outliers(maps, classes),
+        clusters=clusters,
+        seed=rng,
+    )
+    with atomic_path(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _check_searches(searches: Sequence[Search], features: Features) -> None:
+    """The page describes one table and one target, so every search must be of those."""
+    for search in searches:
+        result = search.result
+        if result.feature_names != features.names or not np.array_equal(
+            result.listed_features.values, features.values[:, np.unique(result.subsets)]
+        ):
+            raise InputError("One of the searches was not made on this X.")
+        if not _same_target(result.target, searches[0].result.target):
+            raise InputError("The searches have different targets. Write a report for each.")
+
+
+def _same_target(one: Target, other: Target) -> bool:
+    everyone = np.arange(len(one))
+    some = everyone[:: len(one) // 64 + 1]
+    return one is other or np.array_equal(one.block(some, everyone), other.block(some, everyone))
+
+
+def _outliers(maps: Sequence[SimilarityMap], classes: Labels | None) -> list[Outliers]:
+    if classes is None:
+        # A sort key only orders the picture, so without classes each sample is held against all.
+        classes = Labels.from_values(np.full(len(maps[0]), "all"), "class")
+    if classes.counts.max() < SMALLEST_CLASS:
+        return []
+    return [explain_outliers(each, classes, top=N_OUTLIERS) for each in maps]
+
+
+def _render(**content: Any) -> str:
+    environment = Environment(
+        loader=FunctionLoader(lambda name: (TEMPLATES / name).read_text(encoding="utf-8")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "picture": _picture,
+        "hover_map": _hover_map,
+        "level": level_text,
+        "grouped": "{:,}".format,
+        "short": "{:.4g}".format,
+    }
+    versions = {"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return environment.get_template("page.html").render(
+        plot=plot,
+        zip=zip,
+        notable_score=NOTABLE_SCORE,
+        plotly_js=get_plotlyjs(),
+        versions=versions,
+        **content,
+    )
+
+
+def _picture(drawing: Figure | Axes) -> dict[str, object]:
+    """The attributes of an <img> that holds the figure."""
+    figure, picture = drawing.figure.figure, BytesIO()
+    # As PNG, a few large maps would make the page too big to send by email.
+    figure.savefig(picture, format="webp", dpi=DPI, pil_kwargs={"quality": 90, "method": 0})
+    source = f"data:image/webp;base64,{b64encode(picture.getvalue()).decode()}"
+    return {"src": source, "width": round(PIXELS_AN_INCH * figure.get_figwidth())}
+
+
+def _hover_map(result: SimilarityMap) -> str:
+    return plot.interactive_map(result).to_html(
+        config=PLOTLY_CONFIG, include_plotlyjs=False, full_html=False, div_id=f"{result.metric}-map"
+    )

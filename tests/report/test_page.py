@@ -1,0 +1,79 @@
+import re
+from html import unescape
+
+import numpy as np
+import pytest
+
+import simmap
+from simmap import InputError, targets
+from simmap.datasets import synthetic_cohort
+from simmap.report import write_report
+
+COHORT = synthetic_cohort()
+X, GROUP = COHORT.iloc[:, 3:], targets.classes(COHORT["group"])
+
+
+@pytest.fixture
+def report_text(tmp_path):
+    def write(*arguments, **options):
+        write_report(tmp_path / "report.html", *arguments, **options)
+        body = (tmp_path / "report.html").read_text("utf-8").rpartition("<body>")[2]
+        return " ".join(unescape(re.sub(r"(?s)<script.*?</script>|<.*?>", " ", body)).split())
+
+    return write
+
+
+def test_the_page_states_the_results_the_settings_and_the_versions(report_text):
+    test = simmap.permutation_test(X, GROUP, 2, n_permutations=19, include="hnr_db", rng=0)
+    text = report_text(X, [test], notes=["Warning: made up."], rng=7)
+    planted = COHORT["jitter_percent"].idxmax()
+    for expected in (
+        "85 samples and 16 features",
+        "control (48), patient (37)",
+        f"1 {' + '.join(test.result.names[0])} {test.observed_error:.4f}",
+        "p = 0.05",
+        f"Most unusual sample {planted} jitter_percent is 1.36",
+        "Warning: made up.",
+        "cosine 2 exact centered 2 absolute yes 2 hnr_db – 19",
+        "The seed was 7",
+        f"simmap {simmap.__version__}",
+        f"numpy {np.__version__}",
+    ):
+        assert expected in text
+
+
+def test_an_untested_beam_search_claims_nothing(report_text):
+    found = simmap.search_subsets(X, targets.graded(COHORT["severity"]), 2, method="beam")
+    text = report_text(X, [found])
+    assert "Not tested against chance" in text
+    assert "not proven best" in text
+    assert "graded by severity" in text
+    assert "p =" not in text
+
+
+def test_a_matrix_target_is_described(report_text):
+    found = simmap.search_subsets(X, targets.from_matrix(GROUP.values), 1)
+    assert "a given matrix" in report_text(X, [found])
+
+
+def test_separate_blobs_are_reported_as_clusters_without_any_search(report_text):
+    blobs = np.random.default_rng(0).normal(size=(300, 2)) + 20 * (np.arange(300) % 3)[:, None]
+    text = report_text(blobs)
+    assert "Clusters 3 clusters" in text
+    assert "Magnitude map" in text
+
+
+def test_two_rows_make_a_page_that_says_what_cannot_be_told(report_text):
+    text = report_text([[0, 1], [1, 0]])
+    assert "too few samples to judge" in text
+    assert "Too few rows to tell" in text
+
+
+def test_searches_of_other_data_or_targets_are_refused_and_the_old_page_kept(tmp_path):
+    path, found = tmp_path / "report.html", simmap.search_subsets(X, GROUP, 1)
+    path.write_text("earlier")
+    with pytest.raises(InputError, match="not made on this X"):
+        write_report(path, 2 * X, [found])
+    with pytest.raises(InputError, match="different targets"):
+        write_report(path, X, [found, simmap.search_subsets(X, targets.classes(COHORT["sex"]), 1)])
+    assert path.read_text() == "earlier"
