@@ -80,6 +80,7 @@ def test_rounded_times_with_unvoiced_frames_left_out():
     [
         ("t,f0\n10,100\n20,100\n30,100\n", "seconds; got 10"),
         ("t,f0\n0.01,4.6\n0.02,4.7\n", "in hertz"),
+        ("t,f0\n0.01,100\n,100\n0.03,100\n", "row 3 has no time"),
         ("t,f0\n0.02,100\n0.01,100\n", "0.01 follows 0.02"),
         ("t,f0\n0.01,100\n0.02,1O1\n0.03,100\n", "'1O1' in row 3"),
         ("time,frequency,confidence\n0.01,100,0.1\n0.02,100,0.9\n", "two columns"),

@@ -105,7 +105,7 @@ def command(
     """
     import pandas as pd
 
-    from simmap.io.wording import counted
+    from simmap.io.wording import counted, listed, quoted
     from simmap.speech.recordings import skip_notes
 
     chosen = [name for group in sets for name in group] or ["prosody"]
@@ -123,6 +123,11 @@ def command(
     _write(labels.merge(features.reset_index(), on=KEY, suffixes=("_meta", "")), output)
     for sentence in skip_notes(skipped):
         note(f"Warning: {sentence}")
+    if numbers := list(labels.select_dtypes("number")):
+        summary.append(
+            f"From --meta, {listed(map(quoted, numbers))} hold numbers. They count as features "
+            "unless you use them as labels or --exclude them."
+        )
     size = f"{counted(len(features), 'row')}, {counted(features.shape[1], 'feature')}"
     note("\n".join([f"{output or 'The table'}: {size}.", *summary]))
     if skipped:

@@ -102,6 +102,8 @@ def load_pitch_track(source: Source) -> PitchTrack:
     times, f0 = frame.to_numpy(dtype=np.float64).T
     if "time" in frame.columns[1].lower():
         times, f0 = f0, times
+    if not np.isfinite(times).all():
+        raise source.error(f"row {frame.index[np.isfinite(times).argmin()]} has no time.")
     try:
         return pitch_track(f0, times=times)
     except InputError as error:

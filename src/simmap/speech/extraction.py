@@ -258,4 +258,5 @@ def row_names(files: Sequence[Path]) -> list[str]:
     """Each file's path below the folder that holds them all."""
     paths = [Path(os.path.normpath(file.absolute())) for file in files]
     top = os.path.commonpath([path.parent for path in paths])
-    return [path.relative_to(top).as_posix() for path in paths]
+    names = (os.fsencode(path.relative_to(top).as_posix()) for path in paths)
+    return [name.decode(errors="backslashreplace") for name in names]
