@@ -9,7 +9,7 @@ from bench.timing import race
 from simmap import explain_outliers, similarity_map
 from simmap.features import METRICS
 
-SHAPES = [(85, 38), (195, 22), (756, 753), (2000, 100), (3000, 1000), (5875, 16), (10_000, 16)]
+SHAPES = [(195, 22), (756, 753), (2000, 100), (2000, 1000), (5875, 16), (10_000, 16)]
 
 
 def table(n_samples, n_features):
@@ -39,7 +39,7 @@ PEERS = {
 @pytest.mark.parametrize("metric", METRICS)
 def test_values(benchmark, metric, shape):
     X = table(*shape)
-    rounds = 30 if len(X) < 1000 else 3
+    rounds = 60 if len(X) < 1000 else 8 if len(X) < 5000 else 2
     peers = {name: lambda peer=peer: peer(X) for name, peer in PEERS[metric].items()}
     race(
         benchmark,

@@ -19,9 +19,10 @@ cdef enum:
     # With fewer features it is quicker to compute a value again than to copy it across.
     MIRROR_FROM_FEATURES = 40
     MIRROR_HEIGHT = 128
-    # Products of a difference: a part stays well under the time allowed for Ctrl-C.
+    # Work counts cells times features. A part stays well under the time allowed for Ctrl-C.
     PART_WORK = 1 << 27
     WORK_FOR_A_THREAD = 1 << 19
+    PARTS_A_THREAD = 4
 
 cdef const Tiles** tiles = <const Tiles**> bind("pairwise.tiles")
 
@@ -77,8 +78,10 @@ cdef Status fill_block(
     const Samples* samples, Block block, int n_threads, Watch* watch
 ) noexcept nogil:
     cdef Py_ssize_t depth = depth_of(samples), width = widest_part(samples)
-    cdef Py_ssize_t height = 8 * min(PART_HEIGHT // 8, 1 + PART_WORK // (8 * width * depth))
     cdef Py_ssize_t n_across = (block.n_columns + width - 1) // width
+    cdef Py_ssize_t fair_share = max(64, block.n_rows * n_across // (PARTS_A_THREAD * n_threads))
+    cdef Py_ssize_t height = min(PART_HEIGHT, fair_share, 1 + PART_WORK // (width * depth))
+    height += -height & 7  # whole tiles
     cdef Py_ssize_t n_parts = n_across * ((block.n_rows + height - 1) // height), number, left
     cdef double work = <double> block.n_rows * block.n_columns * (depth + 8)
     cdef bint mirror = (
