@@ -59,7 +59,8 @@ def test_scaled_and_sorted(benchmark, shape):
         unit = (X - X.min(axis=0)) / np.ptp(X, axis=0)
         return cosine_distances((unit - unit.mean(axis=0))[np.argsort(key, kind="stable")])
 
-    race(benchmark, lambda: similarity_map(X, order_by=key).values, {"scikit-learn": by_hand})
+    peers = {"scikit-learn": by_hand}
+    race(benchmark, lambda: similarity_map(X, order_by=key).values, peers, rounds=40)
 
 
 @pytest.mark.parametrize("n_samples", [5875, 50_000])

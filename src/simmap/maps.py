@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simmap._kernels.pairwise.maps import Pairs
+from simmap._kernels.pairwise.maps import Pairs, copy_rows
 from simmap._kernels.pairwise.means import group_sums, magnitude_sums
 from simmap._kernels.runtime import thread_count
 from simmap.errors import InputError, check_count
@@ -197,7 +197,7 @@ def similarity_map(
                [1., 1., 0.]])
     """
     scale = resolve_scale(scale, metric)
-    thread_count(n_threads)
+    n_workers = thread_count(n_threads)
     X, raw_keys = _split_keys(X, order_by)
     given = Features.from_table(X)
     keys = tuple(
@@ -205,8 +205,10 @@ def similarity_map(
         for number, key in enumerate(raw_keys, 1)
     )
     order = np.lexsort([key.codes for key in keys[::-1]]) if keys else np.arange(given.n_samples)
-    # Values are computed later, by when the caller may have changed X.
-    original = replace(given, values=read_only(np.array(given.values, order="C")))
+    # Values are computed later, by when the caller may have changed X. The threads that will
+    # read the copy make it, since moving it between their caches costs more than writing it.
+    n_readers = n_workers if scale == "none" and metric != "magnitude" else 1
+    original = replace(given, values=read_only(copy_rows(given.values, n_readers)))
     features = original.scaled(scale)
     read_only(features.values)
     return SimilarityMap(features, original, read_only(order), keys, metric, scale, n_threads)

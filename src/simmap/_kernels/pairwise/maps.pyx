@@ -117,6 +117,18 @@ def row_norms(const double[:, ::1] values):
     return norms
 
 
+def copy_rows(const double[:, :] values, int n_threads):
+    """A copy in C order."""
+    copy = np.empty((values.shape[0], values.shape[1]))
+    cdef double[:, ::1] out = copy
+    cdef Py_ssize_t i, k
+    n_threads = min(n_threads, 1 + copy.size // (WORK_FOR_A_THREAD // 4))
+    for i in prange(out.shape[0], nogil=True, num_threads=n_threads, schedule="static"):
+        for k in range(out.shape[1]):
+            out[i, k] = values[i, k]
+    return copy
+
+
 cdef class Pairs:
     """The map values of the rows of a matrix, under the metric with this position in METRICS."""
 

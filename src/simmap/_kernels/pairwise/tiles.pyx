@@ -31,6 +31,7 @@ cdef struct Pass:
     Py_ssize_t depth
     bint last
     bint cosine
+    const double* upcoming[2]  # rows to fetch from memory meanwhile
 
 
 cdef void row_norms(
@@ -75,6 +76,8 @@ cdef inline void add_tile(
             prefetch(out + i * stride + v * F64_LANES)
             sums[i][v] = f64_splat(0)
     for k in range(step.depth):
+        prefetch(step.upcoming[0] + k)
+        prefetch(step.upcoming[1] + k)
         for i in range(HEIGHT):
             for v in range(VECTORS):
                 gap = (<const f64v*> panel)[k * VECTORS + v] - f64_splat(rows[i * DEPTH + k])
@@ -124,7 +127,7 @@ cdef void add_pass(
     cdef double* rows = scratch + PACKED
     cdef double* panel
     cdef double* out
-    cdef Py_ssize_t i, j, i_tile, j_tile, top, left, height, width
+    cdef Py_ssize_t i, j, i_tile, j_tile, top, left, height, width, row
     for j in range(block.n_columns):
         panel = scratch + (j - j % WIDTH) * step.depth
         gather(samples, block.columns[j], step, panel + j % WIDTH, WIDTH)
@@ -140,6 +143,10 @@ cdef void add_pass(
             out = block.out + top * block.stride + left
             if top - (left + width - 1) > below:
                 continue
+            # Between them, the first tiles of a line fetch the rows that the next line gathers.
+            for i in range(2):
+                row = block.rows[min(top + HEIGHT + (2 * j_tile + i) % HEIGHT, block.n_rows - 1)]
+                step.upcoming[i] = samples.values + row * samples.n_features + step.start
             if height == HEIGHT and width == WIDTH:
                 add_tile(rows, panel, step, out, block.stride)
             else:
@@ -173,7 +180,8 @@ cdef void mark_zero_vectors(const double* norms, Block block) noexcept nogil:
 cdef void fill(
     const Samples* samples, Block block, Py_ssize_t below, double* scratch
 ) noexcept nogil:
-    cdef Pass step = Pass(0, 0, False, samples.metric == COSINE)
+    cdef Pass step
+    step.start, step.last, step.cosine = 0, False, samples.metric == COSINE
     if samples.metric == MAGNITUDE:
         fill_magnitudes(samples.norms, block, scratch)
         return
