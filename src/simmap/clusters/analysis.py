@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from simmap.clusters.gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
 from simmap.clusters.kmeans import RandomSource, sweep
 from simmap.clusters.sample import Floats, Positions, Sample
-from simmap.clusters.solutions import Clustering, Sweep, nearest_centroids
+from simmap.clusters.solutions import Clustering, Settings, Sweep, nearest_centroids
 from simmap.errors import check_count
 from simmap.features import Features, TableLike
 from simmap.labels import read_only
@@ -116,7 +116,7 @@ class ClusterAnalysis:
             0,
             self.features.names,
             self.features.index,
-            {"method": "sweep", **self.settings},
+            Settings(method="sweep", **self.settings),
         )
 
     @property
@@ -219,13 +219,13 @@ def analyze_clusters(
     sample = Sample.from_rows(features.values, ordered=ordered, subjects=codes, rng=generator)
     gap = find_gap(sample, rng=generator, n_threads=n_threads)
 
-    settings = {
-        "max_clusters": max_clusters,
-        "scale": scale,
-        "ordered": bool(ordered),
-        "subjects": None if people is None else people.name,
-        "rng": seed,
-    }
+    settings = Settings(
+        max_clusters=max_clusters,
+        scale=scale,
+        ordered=bool(ordered),
+        subjects=None if people is None else people.name,
+        rng=seed,
+    )
     unscaling = _unscaling(original.values, features.values)
     result = ClusterAnalysis(features, solutions, gap, settings, unscaling)
     if result.clustered and result.minimum_at_limit:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from simmap.clusters.kmeans import random_swap
-from simmap.clusters.sample import Floats
+from simmap.clusters.sample import Floats, product
 
 _K_MEANS_COUNTS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 91, 128, 181)
 _N_AXES, _AXIS_ITERATIONS = 8, 3
@@ -32,11 +32,11 @@ def divide(
     scaled alike, or across a thin direction.
     """
     mean = points.mean(axis=0)
-    centred = points - mean
-    column, ends = _best_cut(centred.T)
+    columns = np.ascontiguousarray((points - mean).T)
+    column, ends = _best_cut(columns)
     yield mean + ends * np.eye(1, len(mean), column)
-    axes = _principal_axes(centred, rng)
-    axis, ends = _best_cut(axes @ centred.T)
+    axes = _principal_axes(columns, rng)
+    axis, ends = _best_cut(product(axes, columns))
     yield mean + ends * axes[axis]
     for count in counts[2:]:
         yield random_swap(points, count, n_swaps=0, rng=rng, n_threads=n_threads).centroids
@@ -55,10 +55,10 @@ def _best_cut(projections: Floats) -> tuple[int, Floats]:
     return best, sums[best, cut] / np.array([[n_below[cut]], [n_below[cut] - n_rows]])
 
 
-def _principal_axes(centred: Floats, rng: np.random.Generator) -> Floats:
+def _principal_axes(columns: Floats, rng: np.random.Generator) -> Floats:
     """The leading axes, as rows. Subspace iteration keeps the cost linear in the columns."""
-    basis = rng.normal(size=(centred.shape[1], _N_AXES))
+    axes = rng.normal(size=(_N_AXES, len(columns)))
     for _ in range(_AXIS_ITERATIONS):
-        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
-    scores = centred @ basis
-    return (basis @ np.linalg.eigh(scores.T @ scores).eigenvectors).T
+        axes = np.linalg.qr(product(columns, product(axes, columns).T)).Q.T
+    scores = product(axes, columns)
+    return product(np.linalg.eigh(product(scores, scores.T)).eigenvectors.T, axes)

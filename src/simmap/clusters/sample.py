@@ -72,7 +72,7 @@ class Split:
         self.steps = sample.steps
         self._units = None if sample.n_units == len(rows) else sample.units[rows]
         self._eras = None if sample.eras is None else sample.eras[rows]
-        self._extended = np.vstack([self.points.T, np.ones(len(rows)), _squares(self.points)])
+        self._extended = np.array([*self.points.T, np.ones(len(rows)), _squares(self.points)])
 
     @property
     def fitting_points(self) -> Floats:
@@ -81,7 +81,7 @@ class Split:
     def squared_distances(self, centroids: Floats) -> Floats:
         """Centroids x points."""
         extended = np.column_stack([-2 * centroids, _squares(centroids), np.ones(len(centroids))])
-        return extended @ self._extended
+        return product(extended, self._extended)
 
     def design_effect(self, rows: Positions, votes: Floats) -> float:
         """How many of these rows one independent vote takes, as a unit's rows vote together."""
@@ -93,6 +93,15 @@ class Split:
             by_era = np.bincount(self._eras[rows], votes, N_ERAS)
             variance = max(variance, N_ERAS * by_era.var(ddof=1))
         return max(1.0, float(variance / (votes**2).sum()))
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right` for a matrix on the left, without BLAS.
+
+    Its threads would ignore `n_threads`, could change the rounding, and by spinning against
+    OpenMP's would slow the whole test several times.
+    """
+    return np.einsum("ij,jk->ik" if right.ndim == 2 else "ij,j->i", left, right)
 
 
 def _squares(rows: Floats) -> Floats:

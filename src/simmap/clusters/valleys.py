@@ -10,7 +10,7 @@ from math import exp, lgamma, log
 import numpy as np
 from numpy.typing import NDArray
 
-from simmap.clusters.sample import Floats, Positions, Split
+from simmap.clusters.sample import Floats, Positions, Split, product
 
 Flags = NDArray[np.bool_]
 
@@ -105,7 +105,7 @@ class Link:
         origin = self.cells.centroids[self.start]
         offsets = (points[rows[:_GUIDE_ROWS]] - origin for rows in (border, core))
         for bend in self._bends(*offsets):
-            heights = (points @ bend - origin @ bend) / self.step
+            heights = (product(points, bend) - origin @ bend) / self.step
             if self._disc_p_value(heights, heights[border]) > level:
                 return True
         return False
@@ -126,7 +126,7 @@ class Link:
         return [shift, _unit(self._crosswise(column)[0]), *longest]
 
     def _crosswise(self, offsets: Floats) -> Floats:
-        return offsets - np.outer(offsets @ self.heading, self.heading)
+        return offsets - np.outer(product(offsets, self.heading), self.heading)
 
     def _disc_p_value(self, heights: Floats, border_heights: Floats) -> float:
         """Compare a disc on the centroid with the fullest one at any height of the border."""
@@ -179,7 +179,7 @@ def _in_disc(x: Floats, y: Floats, radius: Positions) -> Flags:
 
 def _longest_direction(offsets: Floats, direction: Floats) -> Floats:
     for _ in range(_POWER_ITERATIONS):
-        direction = _unit((offsets @ direction) @ offsets)
+        direction = _unit(product(offsets.T, product(offsets, direction)))
     return direction
 
 
