@@ -54,7 +54,14 @@ def case(name, *values):
         case("rule", "a b\n--- ---\n1 2\n3 5\n", {"a": [1, 3], "b": [2, 5]}),
         case("data ends in ;", "a;b\n1;2;\n3;5;\n", {"a": [1, 3], "b": [2, 5]}),
         case("names end in ;", "a;b;\n1;2\n3;5\n", {"a": [1, 3], "b": [2, 5]}),
-        case("spaced ids", "id\ta\nP 1\t2\nP 2\t5\n", {"id": ["P 1", "P 2"], "a": [2, 5]}),
+        case("tabs under spaces", "a b\n1\t2\n3\t\t5\n", {"a": [1, 3], "b": [2, 5]}),
+        case("long title", "Voices, read, in, Madrid\na,b\n1,2\n3,5\n", {"a": [1, 3], "b": [2, 5]}),
+        case(
+            "long ids",
+            f"id,a\n{10**18},1\n\n{10**18 + 1},2\n",
+            {"id": [str(10**18), str(10**18 + 1)], "a": [1, 2]},
+        ),
+        case("spaced ids", "P id\ta\nP 1\t2\nP 2\t5\n", {"P id": ["P 1", "P 2"], "a": [2, 5]}),
         case("name in two lines", 'g,"a\n(Hz)"\nu,1\nv,2\n', {"g": ["u", "v"], "a (Hz)": [1, 2]}),
         case("spaced quotes", 'a, g\n1, "u, v"\n2, "w"\n', {"a": [1, 2], "g": ["u, v", "w"]}),
         case(
@@ -104,6 +111,10 @@ def test_gives_the_right_values(read, text, columns):
         case("two marks", "a;b\n1,5;0,5\n2.5;0,25\n3,5;1\n", "'2.5' in row 3"),
         case("numbers as names", "id,400,410,425\nu,.1,.3,.2\nv,.5,.4,.1\n", "header_row=1"),
         case("two rows of names", "id,a,b\nname,Hz,ms\nu,1,2\nv,3,5\n", "rows 1 and 2"),
+        case(
+            "column numbers", "a,b,c,d\n1,2,3,4\n.1,.5,.2,.3\n.4,.1,.1,.2\n", "row 2 .*number the"
+        ),
+        case("two separators", "a,b,c\n1,2,3\n4;5;6\n7,8,9\n", "row 3 .* has"),
         case("total", "g,a\nu,1.5\nv,2\nw,4\nTotal,7.5\n", "row 5 .*totals"),
         case("mean, SD", "g,a\nu,1.5\nv,2\nw,4.1\nMean,2.53\nSD,1.4\n", "row 5 .*means"),
         case(

@@ -87,7 +87,6 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
     from simmap.io.wording import counted, listed, quoted
-    from simmap.labels import Labels
 
     sources = list(meta.meta_sources(table, table.paths[0]))
     read = stacking.read_tables(table)
@@ -114,7 +113,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     notes = [f"{read.name}: {size}.", *read.notes, *set_aside, *complete.notes]
     with _blaming(read.name):
         Features.from_table(features)
-        labels = {name: Labels.from_values(kept[name], name) for name in label_names}
+        labels = {name: roles.checked_labels(kept[name]) for name in label_names}
     for name in chosen.get("classes", ()):
         sizes = zip(map(quoted, labels[name].levels), labels[name].counts, strict=True)
         notes.append(f"Classes: {listed(f'{level} ({n:,})' for level, n in sizes)}.")

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from tokenize import TokenError
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -45,12 +45,12 @@ def _table_of_frame(frame: pd.DataFrame, source: Source) -> Table:
 
 
 def read_npy(source: Source) -> Table:
-    with source.open() as file, source.damage("a NumPy array"):
+    with source.open() as file, source.damage("a NumPy array", TokenError, SyntaxError):
         return table_of_array(np.load(file, allow_pickle=False), source)
 
 
 def read_npz(source: Source) -> Table:
-    with source.open() as file, source.damage("NumPy arrays", BadZipFile):
+    with source.open() as file, source.damage("NumPy arrays"):
         return _table_of_variables(dict(np.load(file, allow_pickle=False)), source)
 
 

@@ -1,6 +1,7 @@
 """Giving a column its type, and finding the words that spoil a column of numbers."""
 
 import re
+import sys
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -69,9 +70,11 @@ def may_hold_codes(name: str, position: int) -> bool:
     return position == 0 or is_id_name(name)
 
 
-def is_zero_padded(texts: list[str]) -> bool:
-    """Whether these are codes such as "007", which are names and not amounts."""
-    return all(map(str.isdigit, texts)) and any(text[0] == "0" and len(text) > 1 for text in texts)
+def are_codes(values: list[Any]) -> bool:
+    """Whether these are digits that a number would not keep: 007, or more than a float holds."""
+    return all(isinstance(each, str) and each.isdigit() for each in values) and any(
+        len(each) > sys.float_info.dig or (len(each) > 1 and each[0] == "0") for each in values
+    )
 
 
 def cleaned(column: pd.Series) -> pd.Series:
@@ -111,7 +114,7 @@ def typed(
         return pd.to_datetime(column), None
     if sample and all(str(cell).lower() in ("true", "false") for cell in column):
         return column.astype(str).str.lower() == "true", None
-    if (may_hold_codes(name, position) and _are_codes(sample)) or not _may_be_numbers(sample):
+    if (may_hold_codes(name, position) and are_codes(sample)) or not _may_be_numbers(sample):
         return _as_text(column), None
 
     codes, levels = pd.factorize(column)
@@ -119,10 +122,7 @@ def typed(
     parsed = [_value(cell, mark, source) for cell in distinct]
     if None not in parsed:
         # The code of a missing value is -1, which takes the NaN at the end.
-        numbers = pd.Series(np.array([*parsed, np.nan])[codes], index=column.index)
-        if is_id_name(name) and numbers.abs().max() >= 2**53:
-            return _as_text(column), None
-        return narrowed(numbers), None
+        return narrowed(pd.Series(np.array([*parsed, np.nan])[codes], index=column.index)), None
 
     alike = np.array([*map(_resembles_number, distinct), False])[codes].sum()
     stray = np.array([*(value is None for value in parsed), False])[codes]
@@ -137,10 +137,6 @@ def narrowed(numbers: pd.Series) -> pd.Series:
     """Floats as integers, if all are: an empty row or a workbook should not turn 1 into 1.0."""
     fits = is_whole(numbers) and (numbers.abs() < 2**53).all()
     return numbers.astype(np.int64) if fits else numbers
-
-
-def _are_codes(sample: list[Any]) -> bool:
-    return all(isinstance(cell, str) for cell in sample) and is_zero_padded(sample)
 
 
 def _may_be_numbers(sample: list[Any]) -> bool:

@@ -85,9 +85,10 @@ class _Head:
         """The row's words that stand where the data has numbers."""
         return list(filter(is_word, self.cells(at, self.numeric)))
 
-    def variety(self, at: int) -> tuple[int, int]:
+    def variety(self, at: int) -> tuple[bool, int, int]:
         filled = list(filter(None, self.rows[at]))
-        return len(set(filled)), len(filled)
+        is_sentence = len(filled) > max(map(len, self.typical))
+        return not is_sentence, len(set(filled)), len(filled)
 
     def guess(self) -> tuple[int | None, int]:
         """The positions of the names, if there are any, and of the first data."""
@@ -125,13 +126,35 @@ class _Head:
         """Of several rows of words, the names are the most varied: groups and units repeat."""
         header = max(candidates, key=self.variety)
         start = self.below_units(header)
+        option = self.source.option
         if doubtful := [at for at in range(header + 1, start) if not self.is_units(at)]:
+            other = doubtful[0]
             raise self.source.error(
-                f"rows {header + 1} and {doubtful[0] + 1} both hold words where the rows below "
-                f"hold numbers. If neither is a sample, say which has the column names, as in "
-                f"{self.source.option('header_row', header + 1)}; the other is then skipped."
+                f"rows {header + 1} and {other + 1} both hold words where the rows below hold "
+                f"numbers. If neither is a sample, say which has the column names: "
+                f"{option('header_row', header + 1)} ({self.example(header)}) or "
+                f"{option('header_row', other + 1)} ({self.example(other)})."
+            )
+        if start < len(self.rows) and self.numbers_the_columns(start):
+            raise self.source.error(
+                f"row {start + 1} ({self.example(start)}) seems to number the columns. Delete it, "
+                f"or pass {option('header_row', header + 1)} if it is a sample."
             )
         return header, start
+
+    def example(self, at: int) -> str:
+        return ", ".join(map(quoted, list(filter(None, self.rows[at]))[:3])) + ", ..."
+
+    def numbers_the_columns(self, at: int) -> bool:
+        cells = list(filter(None, self.rows[at]))
+        counts = ([str(start + step) for step in range(len(cells))] for start in (0, 1))
+        return len(cells) > 3 and cells in counts and self.is_whole_among_fractions(at)
+
+    def is_whole_among_fractions(self, at: int) -> bool:
+        others = [row for row in self.typical if row is not self.rows[at]]
+        below = [cell for row in others for cell in row[:HEAD_COLUMNS] if is_number(cell)]
+        n_whole = sum(cell.lstrip("-").isdigit() for cell in below)
+        return all(map(str.isdigit, self.numbers(at))) and 2 * n_whole < len(below)
 
     def is_sample(self, at: int) -> bool:
         """Whether a row of words has a number or a label of the data, and so is a spoilt sample."""
@@ -166,13 +189,8 @@ class _Head:
 
     def has_numbers_for_names(self, at: int) -> bool:
         """pandas names columns 0, 1, 2, and a spectrum's columns are named by frequency."""
-        numbers = self.numbers(at)
-        values = [float(cell.replace(",", ".").replace("−", "-")) for cell in numbers]
-        others = [row for row in self.typical if row is not self.rows[at]]
-        below = [cell for row in others for cell in row if is_number(cell)]
-        stands_out = all(map(str.isdigit, numbers)) and 2 * sum(
-            cell.lstrip("-").isdigit() for cell in below
-        ) < len(below)
+        values = [float(cell.replace(",", ".").replace("−", "-")) for cell in self.numbers(at)]
+        stands_out = self.is_whole_among_fractions(at)
         steps = {round(high - low, 9) for low, high in pairwise(values)}
         counts_up = steps == {1} and values[0] in (0, 1)
         has_a_name = any(self.words(at)) or self.names_the_ids(at)
@@ -198,9 +216,8 @@ class _Head:
 
     def names_or_data(self, at: int) -> InputError:
         option = self.source.option
-        example = (self.words(at) + self.numbers(at))[:3]
         return self.source.error(
-            f"row {at + 1} ({', '.join(map(quoted, example))}, ...) could be column names or data. "
+            f"row {at + 1} ({self.example(at)}) could be column names or data. "
             f"Pass {option('header_row', at + 1)} if it is names, or {option('header_row', 0)} "
             "if the table has none."
         )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import pandas as pd
 
@@ -133,7 +133,7 @@ def _reader_for(source: Source) -> Reader:
 
 
 def _reader_for_archive(source: Source) -> Reader:
-    with source.open() as file, source.damage("a workbook", BadZipFile), ZipFile(file) as archive:
+    with source.open() as file, source.damage("a workbook"), ZipFile(file) as archive:
         members = archive.infolist()
     require_memory(2 * sum(member.file_size for member in members), f"Reading {source.name}")
     names = [member.filename for member in members]

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, Self
+from zipfile import BadZipFile
 
 from simmap.errors import InputError
 from simmap.resources import require_memory
 
 GZIP_MARK = b"\x1f\x8b"
 BLOCK = 2**26
+# zipfile raises RuntimeError for a password or an unknown method.
+_SIGNS_OF_DAMAGE = (ValueError, OSError, EOFError, RuntimeError, BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -97,13 +100,7 @@ class Source:
     @contextmanager
     def damage(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
         """Turn a library's complaint about a broken file into a message that names the file."""
-        complaints: tuple[type[Exception], ...] = (
-            ValueError,
-            OSError,
-            EOFError,
-            zlib.error,
-            *errors,
-        )
+        complaints = _SIGNS_OF_DAMAGE + errors
         try:
             yield
         except InputError:

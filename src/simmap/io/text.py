@@ -12,7 +12,7 @@ import pandas as pd
 
 from simmap.errors import InputError
 from simmap.io.cells import MISSING, decimal_mark, is_number, is_word
-from simmap.io.columns import is_plain_text, is_untyped, is_zero_padded, may_hold_codes
+from simmap.io.columns import are_codes, is_plain_text, is_untyped, may_hold_codes
 from simmap.io.layout import (
     HEAD_COLUMNS,
     HEAD_ROWS,
@@ -97,6 +97,15 @@ class _Fit(NamedTuple):
     n_even_rows: int
     n_words: int
 
+    def beats(self, other: "_Fit") -> bool:
+        """Spaces also occur inside names, so they must be no worse on any count."""
+        return (
+            self.n_numbers >= max(other.n_numbers, 1)
+            and self.n_even_rows >= other.n_even_rows
+            and self.n_words <= other.n_words
+            and (self.n_even_rows, self.n_words) != (other.n_even_rows, other.n_words)
+        )
+
 
 def _fit(lines: list[str], delimiter: str, source: Source) -> _Fit | None:
     try:
@@ -104,7 +113,7 @@ def _fit(lines: list[str], delimiter: str, source: Source) -> _Fit | None:
     except InputError:
         return None
     typical = typical_rows(rows)
-    if 2 * sum(len(row) > 1 for row in typical) <= len(typical):
+    if not rows or 2 * sum(len(row) > 1 for row in typical) < len(typical):
         return None
     cells = [cell for row in rows[len(rows) // 2 :][-5:] for cell in row[:HEAD_COLUMNS]]
     n_even_rows = max(Counter(map(len, rows)).values())
@@ -114,7 +123,9 @@ def _fit(lines: list[str], delimiter: str, source: Source) -> _Fit | None:
 def _find_delimiter(lines: list[str], source: Source) -> str:
     """The delimiter that sets the most numbers free."""
     text = "".join(lines)
-    present = [each for each in (*DELIMITERS, SPACES) if each in text]
+    present = [each for each in DELIMITERS if each in text]
+    if " " in text or "\t" in text:
+        present.append(SPACES)
     if source.decimal in present and '"' not in text:
         present.remove(source.decimal)
     fits = {each: fit for each in present if (fit := _fit(lines, each, source))}
@@ -122,15 +133,7 @@ def _find_delimiter(lines: list[str], source: Source) -> str:
     if not fits:
         return SPACES if spaces else "\t"
     best = max(fits, key=lambda delimiter: fits[delimiter][:2])
-    # Spaces also occur inside names, so they must be the better choice on every count.
-    if (
-        spaces
-        and spaces.n_numbers >= max(fits[best].n_numbers, 1)
-        and spaces.n_even_rows >= fits[best].n_even_rows
-        and spaces.n_words < fits[best].n_words
-    ):
-        return SPACES
-    return best
+    return SPACES if spaces and spaces.beats(fits[best]) else best
 
 
 def _aligned_names(
@@ -147,9 +150,12 @@ def _aligned_names(
     names[0] = re.sub(r"^# (?=\S)", "", names[0])
     if len(names) == width - 1 and any(row[-1] for row in typical):
         first = [row[0] for row in data if any(row)]
+        are_names = len(set(first)) == len(first) and all(
+            cell.isdigit() or is_word(cell) for cell in first
+        )
         is_quoted = next(filter(str.strip, reversed(lines))).startswith('"')
         # In a CSV file, a decimal comma or a comma in a name would give the same extra cell.
-        if len(set(first)) == len(first) and (is_quoted or delimiter != ","):
+        if are_names and (is_quoted or delimiter != ","):
             return ["", *names], ["The first column has no name, and is taken as R's row names."]
     if delimiter == SPACES and len(names) != width:
         raise source.error(
@@ -167,7 +173,7 @@ def _code_columns(data: list[Row], names: Row | None) -> list[int]:
         for at, name in enumerate(names or [""])
         if "".join(first[at : at + 1]).isdigit()
         and may_hold_codes(name, at)
-        and is_zero_padded([row[at] for row in data if any(row[at : at + 1])])
+        and are_codes([row[at] for row in data if any(row[at : at + 1])])
     ]
 
 

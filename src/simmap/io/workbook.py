@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-from zipfile import BadZipFile
 
 import pandas as pd
 
@@ -37,7 +36,7 @@ def read_workbook(source: Source) -> Table:
     import openpyxl
 
     # XML parsers' errors are SyntaxErrors; a missing part of the archive is a KeyError.
-    damage = source.damage("an Excel workbook", BadZipFile, KeyError, SyntaxError, TypeError)
+    damage = source.damage("an Excel workbook", KeyError, SyntaxError, TypeError)
     with source.open() as file, damage, warnings.catch_warnings():
         # openpyxl warns of the styles and extensions that it would lose on saving.
         warnings.simplefilter("ignore", UserWarning)

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap.features import Features
-from simmap.io.wording import quoted
+from simmap.io.wording import listed, quoted
 from simmap.labels import Labels, average_ranks
 
-FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 2000, 10, 5
+FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 500, 10, 5
+MOST_WARNINGS = 3
 RANK_CORRELATION = 0.9
 VARIANCE_EXPLAINED = 0.95
 # A value marks a class if this share of the class has it, and at most the second of other rows.
@@ -17,15 +18,19 @@ INSIDE, OUTSIDE = 0.9, 0.25
 def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[str]:
     if features.n_samples < FEWEST_ROWS or len(labels.levels) < 2:
         return []
-    rows = np.random.default_rng(0).permutation(features.n_samples)[:MOST_ROWS]
+    rows = np.random.default_rng(0).choice(len(labels), min(len(labels), MOST_ROWS), replace=False)
     sample, labels = features.take_rows(rows), labels.take(rows)
     find = _copies_of_scores if graded else _copies_of_classes
-    return [
+    found = sorted(find(sample, labels).items())
+    warnings = [
         f"Warning: {quoted(features.names[column])} looks like a copy of the label "
         f"{quoted(labels.name)}: {evidence}. If it is, pass --exclude "
         f"{quoted(features.names[column])}."
-        for column, evidence in sorted(find(sample, labels).items())
+        for column, evidence in found[:MOST_WARNINGS]
     ]
+    if more := [quoted(features.names[column]) for column, _ in found[MOST_WARNINGS:]]:
+        warnings.append(f"Warning: also like the label: {listed(more, 20)}.")
+    return warnings
 
 
 def _standardised(values: NDArray[np.float64]) -> NDArray[np.float64]:

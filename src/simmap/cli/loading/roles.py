@@ -13,6 +13,7 @@ from simmap.errors import InputError
 from simmap.io.columns import holds_numbers, is_id_name, is_whole
 from simmap.io.table import Table
 from simmap.io.wording import listed, quoted
+from simmap.labels import Labels
 
 # Fewer rows than these could show such a pattern by chance.
 FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8
@@ -42,8 +43,7 @@ def counts_subjects(values: NDArray[np.float64]) -> bool:
     return steps.sum() >= FEWEST_SUBJECTS and values[0] in (0, 1) and set(steps) <= {0, 1}
 
 
-def _numeric_id_kind(table: Table, name: str) -> str | None:
-    column = table.frame[name]
+def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     if not holds_numbers(column) or not is_whole(column):
         return None
     if name != table.row_names and is_id_name(name):
@@ -57,28 +57,35 @@ def _numeric_id_kind(table: Table, name: str) -> str | None:
 
 
 def id_columns(table: Table) -> list[str]:
-    """The columns that identify samples or subjects, the best one for labelling rows first."""
-    frame = table.frame
-    found: list[str] = []
+    """The columns that identify samples or subjects, text before numbers."""
+    text, numeric = [], []
     for at, name in enumerate(table.names):
-        column = frame[name]
-        if holds_numbers(column):
-            is_id = _numeric_id_kind(table, name) == "id"
-        else:
-            # A first column of text with many values names the rows, whatever it is called.
-            is_first = at == (table.row_names is not None) and name not in table.faults
-            is_id = name == table.row_names or is_id_name(name)
-            is_id = is_id or (is_first and column.nunique() >= min(len(frame), FEWEST_SUBJECTS))
-        if is_id and column.nunique() > 1:
-            found.append(name)
-    return sorted(found, key=lambda name: holds_numbers(frame.loc[:, name]))
+        is_first = at == (table.row_names is not None)
+        is_named = name == table.row_names or is_id_name(name)
+        if not (is_first or is_named):
+            continue
+        column = table.frame[name]
+        n_distinct = column.iloc[:: max(1, len(column) // 2000)].nunique()
+        # A first column of text with many values names the rows, whatever it is called.
+        has_many = n_distinct >= min(len(column), FEWEST_SUBJECTS) and name not in table.faults
+        if n_distinct > 1 and _numeric_id_kind(table, name, column) == "id":
+            numeric.append(name)
+        elif n_distinct > 1 and not holds_numbers(column) and (is_named or has_many):
+            text.append(name)
+    return text + numeric
 
 
 def row_labels(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
     """The first of the id columns if it has no gaps, and otherwise the file's row numbers."""
     if ids and not frame[ids[0]].hasnans:
-        return pd.Index(frame[ids[0]].to_numpy(), name=None)
+        return pd.Index(frame[ids[0]].array)
     return frame.index
+
+
+def checked_labels(column: pd.Series) -> Labels:
+    """A complete column as `Labels`. Only its distinct values need the check of their spelling."""
+    codes, levels = pd.factorize(column)
+    return Labels.from_values(np.asarray(levels), str(column.name)).take(codes)
 
 
 def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str = "") -> None:
@@ -133,10 +140,10 @@ def choose_features(
 
 def _reason_to_set_aside(table: Table, name: str) -> str | None:
     column = table.frame[name]
-    if 2 * column.count() < len(column):
+    if 2 * pd.isna(column.array).sum() > len(column):
         return "mostly empty"
     if not holds_numbers(column):
         return {"b": "true or false", "M": "dates"}.get(column.dtype.kind, "text")
     if loose(name) == "frametime":
         return "openSMILE's time stamp"
-    return _numeric_id_kind(table, name)
+    return _numeric_id_kind(table, name, column)
