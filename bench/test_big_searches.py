@@ -6,7 +6,7 @@ longest exact search that the beam is checked against.
 
 import os
 from functools import cache
-from itertools import count, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ from bench.labelled_tables import NAMES, labelled_table
 from bench.timing import best_time, race
 from simmap import search_subsets, targets
 from simmap.search import estimate_search
+from simmap.search.checkpoint import Checkpoint
 
 LONG_SECONDS = float(os.environ.get("SIMMAP_BENCH_SECONDS", 2))
 EXACT_SECONDS = float(os.environ.get("SIMMAP_BENCH_EXACT_SECONDS", 0.5))
@@ -69,18 +70,21 @@ def long_search():
     return (X, target, 6), best_time(lambda: search_subsets(X, target, 6, n_threads=2), rounds=1)
 
 
-def race_the_long_search(benchmark, options):
+def race_the_long_search(benchmark, **options):
     asked, seconds = long_search()
-    benchmark.pedantic(lambda: search_subsets(*asked, **options()))
+    benchmark.pedantic(lambda: search_subsets(*asked, **options))
     if not benchmark.disabled:
         benchmark.extra_info["speedups"] = {
             "two plain threads": seconds / benchmark.stats.stats.min
         }
 
 
-def test_checkpoints(benchmark, tmp_path):
-    paths = (tmp_path / f"{number}.json" for number in count())
-    race_the_long_search(benchmark, lambda: {"checkpoint": next(paths), "n_threads": 2})
+def test_checkpoints(benchmark, tmp_path, monkeypatch):
+    # Two long runs differ by more than the saves cost, so those are timed on their own too.
+    save, saves = Checkpoint.save, []
+    monkeypatch.setattr(Checkpoint, "save", lambda at: saves.append(best_time(lambda: save(at), 1)))
+    race_the_long_search(benchmark, checkpoint=tmp_path / "run.json", n_threads=2)
+    print(f"{len(saves)} saves took {sum(saves):.3f} s")
 
 
 def test_two_dask_workers(benchmark):
@@ -89,4 +93,4 @@ def test_two_dask_workers(benchmark):
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with cluster, distributed.Client(cluster) as client:
-        race_the_long_search(benchmark, lambda: {"client": client})
+        race_the_long_search(benchmark, client=client)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from simmap.errors import check_choice, check_count
 from simmap.features import METRICS, SCALES, Features
 from simmap.labels import Labels, read_only
+from simmap.resources import require_memory
 from simmap.search.storage import (
     Record,
     StoredResult,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from simmap.maps import SimilarityMap
 
 ROWS_IN_REPR = 10
+BYTES_PER_SAVED_NUMBER = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -249,6 +251,8 @@ def _stored_index(record: Record, n_samples: int) -> Any:
 
 def _target_record(target: Target) -> Record:
     if not isinstance(target, ClassTarget | GradedTarget):
+        what = f"Saving a matrix target of {len(target):,} rows"
+        require_memory(BYTES_PER_SAVED_NUMBER * len(target) ** 2, what, "Export to CSV instead.")
         return {"kind": "matrix", "values": target.values}
     labels = target.labels
     record = {"name": labels.name, "levels": _plain(labels.levels), "codes": labels.codes}
