@@ -44,7 +44,7 @@ def draw_and_save(X, keys, metric, path):
 
 
 @pytest.mark.parametrize("metric", ["cosine", "magnitude"])
-@pytest.mark.parametrize("n_samples", [756, 5875])
+@pytest.mark.parametrize("n_samples", [85, 756, 5875])
 def test_map_to_png(benchmark, n_samples, metric, tmp_path):
     job = *cohort(n_samples), metric, tmp_path / "map.png"
     figure = simmap.plot.similarity_map(simmap.similarity_map(job[0], order_by=job[1])).figure

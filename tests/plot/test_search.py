@@ -25,6 +25,13 @@ def test_the_ranking_shows_each_subset_at_its_error():
     assert ax.lines[0].get_xdata()[0] == result.constant_error
 
 
+@pytest.mark.parametrize("dpi", [72, 100, 300])
+def test_long_names_stay_on_the_page_at_any_resolution(dpi, monkeypatch):
+    ax = plot.ranking(simmap.search_subsets(X, GROUP, 3))
+    ax.figure.set_dpi(dpi)
+    assert_legible(ax, monkeypatch)
+
+
 def test_a_beam_search_is_not_called_best():
     result = simmap.search_subsets(X, GROUP, 2, method="beam")
     assert "unproven" in plot.ranking(result).get_title("left")

@@ -14,6 +14,8 @@ from simmap.plot._common import NotebookAxes, new_figure
 Size = tuple[float, float]
 
 MARGIN, GAP = 0.12, 0.3
+# Letters snap to pixels, so a long name can be this much longer at another resolution.
+SLACK = 1.06
 
 
 class Sheet:
@@ -70,8 +72,8 @@ class Sheet:
     def _reach(self, ax: Axes) -> NDArray[np.float64]:
         """Inches that a panel and its labels take left, right, up and down from its top left."""
         box, outer = ax.bbox, ax.get_tightbbox() or ax.bbox
-        pixels = [box.x0 - outer.x0, outer.x1 - box.x0, outer.y1 - box.y1, box.y1 - outer.y0]
-        return np.array(pixels) / self.figure.dpi
+        labels = [box.x0 - outer.x0, outer.x1 - box.x1, outer.y1 - box.y1, box.y0 - outer.y0]
+        return (SLACK * np.array(labels) + [0, box.width, 0, box.height]) / self.figure.dpi
 
     def _whole_pixels(self, inches: float) -> float:
         return round(inches * self.figure.dpi) / self.figure.dpi
