@@ -46,6 +46,15 @@ def test_finds_clusters_that_kmeans_misses(options):
 
 
 @pytest.mark.parametrize("seed", range(5))
+def test_finds_a_few_far_rows_beside_large_clusters(seed):
+    rng = np.random.default_rng(seed)
+    centres = 30 * rng.normal(size=(12, 10))
+    X = np.repeat(centres, [5000] * 3 + [4] * 9, axis=0)
+    X += rng.normal(size=X.shape)
+    assert centroid_index(random_swap(X, 12, rng=seed), centres) == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
 def test_finds_the_best_of_all_partitions_of_a_few_rows(seed):
     X = np.random.default_rng(seed).normal(size=(8, 2))
     members = np.eye(3)[list(product(range(3), repeat=8))]

@@ -21,6 +21,7 @@ cdef struct Guide:
     uint64_t random_state
     int32_t* members  # the rows, cluster by cluster
     int32_t* member_starts
+    double* worst_errors  # per cluster: its farthest row's
     int32_t* partners  # per cluster: the cheapest to merge it with
     Fate* fates
     Ranked* ranking

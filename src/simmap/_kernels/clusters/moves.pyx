@@ -22,6 +22,7 @@ cdef void open_guide(
     guide.partition, guide.random_state = partition, seed
     guide.members = <int32_t*> allocate(arena, partition.n_rows * sizeof(int32_t))
     guide.member_starts = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
+    guide.worst_errors = <double*> allocate(arena, capacity * sizeof(double))
     guide.partners = <int32_t*> allocate(arena, capacity * sizeof(int32_t))
     guide.fates = <Fate*> allocate(arena, capacity * sizeof(Fate))
     guide.ranking = <Ranked*> allocate(arena, capacity * sizeof(Ranked))
@@ -46,11 +47,12 @@ cdef void _list_members(Guide* guide) noexcept nogil:
     cdef Py_ssize_t cluster, row, end = 0
     for cluster in range(partition.n_clusters):
         end += partition.sizes[cluster]
-        guide.member_starts[cluster] = end
+        guide.member_starts[cluster], guide.worst_errors[cluster] = end, 0
     for row in range(partition.n_rows):
         cluster = partition.labels[row]
         guide.member_starts[cluster] -= 1
         guide.members[guide.member_starts[cluster]] = row
+        guide.worst_errors[cluster] = max(guide.worst_errors[cluster], partition.row_errors[row])
 
 
 cdef Py_ssize_t _draw_by_error(Guide* guide, Py_ssize_t cluster) noexcept nogil:
@@ -102,11 +104,28 @@ cdef double _try_split(Guide* guide, Py_ssize_t cluster) noexcept nogil:
             site[j] = sums[n_features + j] / n_leaving
         gain = _merge_cost(home, n_sampled - n_leaving, site, n_leaving, n_features)
         gain *= <double> size / n_sampled
+    return gain
 
-    # A far outlier is best left alone in a cluster.
-    if partition.row_errors[seed] >= gain:
-        memcpy(site, row_of(partition, seed), n_features * sizeof(double))
-        return partition.row_errors[seed]
+
+cdef double _try_outpost(Guide* guide, Py_ssize_t cluster, double to_beat) noexcept nogil:
+    """Move the site to the farthest row if that gains more. A sample misses a few far rows."""
+    cdef const Partition* partition = guide.partition
+    cdef const int32_t* members = guide.members + guide.member_starts[cluster]
+    cdef Py_ssize_t i = 0, n_features = partition.n_features
+    cdef double error, worst = guide.worst_errors[cluster], gain = 0
+    while partition.row_errors[members[i]] < worst:
+        i += 1
+    cdef const double* outpost = row_of(partition, members[i])
+    for i in range(partition.sizes[cluster]):
+        error = partition.row_errors[members[i]]
+        # A row less than half as far from the centroid cannot be nearer to the outpost.
+        if 4 * error > worst:
+            gain += max(
+                error - squared_distance(row_of(partition, members[i]), outpost, n_features), 0.0
+            )
+    if gain < to_beat:
+        return to_beat
+    memcpy(guide.sites + cluster * n_features, outpost, n_features * sizeof(double))
     return gain
 
 
@@ -117,23 +136,36 @@ cdef inline double _merge_cost(
     return size_a * size_b / max(size_a + size_b, 1.0) * squared_distance(a, b, n_features)
 
 
-cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
-    cdef Partition* partition = guide.partition
+cdef Py_ssize_t _shortlist(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
+    """Rank first the clusters with the largest errors, then a few with the farthest rows."""
+    cdef const Partition* partition = guide.partition
     cdef Ranked* ranking = guide.ranking
-    cdef Py_ssize_t i, cluster, n_ranked = 0, n_features = partition.n_features
+    cdef Py_ssize_t i, cluster, n_ranked = 0
     for cluster in range(partition.n_clusters):
         if partition.sizes[cluster]:
             ranking[n_ranked] = Ranked(-partition.errors[cluster] * _blur(guide, noise), cluster)
             n_ranked += 1
     qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
+    cdef Py_ssize_t n_large = min(n_ranked, 2 * count + 2)
+    for i in range(n_large, n_ranked):
+        ranking[i].score = -guide.worst_errors[ranking[i].cluster] * _blur(guide, noise)
+    qsort(ranking + n_large, n_ranked - n_large, sizeof(Ranked), _lowest_first)
+    return min(n_ranked, n_large + count // 2 + 1)
 
-    # Only the clusters with the largest errors are worth a trial split.
+
+cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
+    cdef Partition* partition = guide.partition
+    cdef Ranked* ranking = guide.ranking
+    cdef Py_ssize_t i, cluster, n_features = partition.n_features
+    cdef double gain
     _list_members(guide)
-    n_ranked = min(n_ranked, 2 * count + 2)
+    cdef Py_ssize_t n_ranked = _shortlist(guide, count, noise)
     for i in range(n_ranked):
         if should_stop(partition.tracker.watch):
             return
-        ranking[i].score = -_try_split(guide, ranking[i].cluster) * _blur(guide, noise)
+        cluster = ranking[i].cluster
+        gain = _try_outpost(guide, cluster, _try_split(guide, cluster))
+        ranking[i].score = -gain * _blur(guide, noise)
     qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
     for i in range(min(count, n_ranked)):
         place_centroid(
