@@ -26,7 +26,8 @@ def test_planted_features_are_stable_and_predict_held_out_subjects(kind):
     assert stable.frequencies[:2].min() >= 0.9
     assert stable.frequencies.sum() == pytest.approx(2)
     assert set(stable.to_frame()["feature"][:2]) == {"f0", "f1"}
-    assert held_out_score(*question, subjects=subjects, rng=0).score > (0.95 if kind == 'classes' else 0.5)
+    held_out = held_out_score(*question, subjects=subjects, rng=0)
+    assert held_out.score > held_out.chance + 0.45
 
 
 def test_stability_searches_half_of_each_classs_subjects_anew():

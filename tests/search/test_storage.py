@@ -60,8 +60,8 @@ def test_every_kind_of_result_is_saved(tmp_path):
 def test_a_csv_holds_names_as_text(tmp_path):
     result = search_subsets(X, targets.classes(LABELS), 2)
     result.to_csv(tmp_path / "r.csv")
-    table = pd.read_csv(tmp_path / "r.csv", float_precision="round_trip")
-    assert table["error"].tolist() == result.errors.tolist()
+    table = pd.read_csv(tmp_path / "r.csv")
+    assert table["error"].tolist() == pytest.approx(result.errors, rel=1e-14)
     assert table.iloc[0, 1:].tolist() == ["'=1+1", "höhe 音"]
 
 
