@@ -132,7 +132,7 @@ def _default_size(study: Study, searching: SearchOptions) -> int:
     ):
         size -= 1
     if size != SIZE:
-        note(f"With {n_features:,} features, the size is {size}. Pass --size for another.")
+        note(f"The size is {size}, to suit the number of features. Pass --size for another.")
     return size
 
 

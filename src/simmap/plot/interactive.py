@@ -70,7 +70,7 @@ def distinct_ids(result: SimilarityMap) -> list[str]:
     ids = [shorten(name, 80) for name in result.features.row_labels]
     if len(set(ids)) == len(ids):
         return ids
-    return [f"{name} (row {row})" for row, name in enumerate(ids, 1)]
+    return [f"{name} (sample {row})" for row, name in enumerate(ids, 1)]
 
 
 def _plain(text: str) -> str:
