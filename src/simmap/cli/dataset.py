@@ -143,7 +143,7 @@ def load_matrix(path: Path, dataset: Dataset, table: TableOptions) -> "MatrixTar
 
     source = Source(path, encoding=table.encoding, decimal=table.decimal, flag_prefix="--")
     values, pairing = read_matrix(source, dataset.n_table_rows, dataset.rows, dataset.ids)
-    with _blaming(path.name):
+    with _blaming(f"{path.name} (samples count from 0, in the table's order)"):
         target = from_matrix(values)
     note(pairing)
     if values.diagonal().mean() > values.mean():
@@ -183,9 +183,9 @@ def join_meta(
 
 
 @contextmanager
-def _blaming(file_name: str) -> Iterator[None]:
+def _blaming(place: str) -> Iterator[None]:
     """Put the file's name before the library's complaint about its content."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{file_name}: {error}") from None
+        raise InputError(f"{place}: {error}") from None
