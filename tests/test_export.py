@@ -39,3 +39,9 @@ def test_a_failure_leaves_the_earlier_file_whole(tmp_path):
         write_csv(pd.DataFrame({"a": ["\ud800"]}, dtype=object), path)
     assert path.read_text() == "earlier"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("text", "start"), [("anna", b'"id"'), ("Ünal", b'\xef\xbb\xbf"id"')])
+def test_excel_gets_a_byte_order_mark_where_it_needs_one(tmp_path, text, start):
+    write_csv(pd.DataFrame({"id": [text]}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes().startswith(start)

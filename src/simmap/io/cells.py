@@ -79,7 +79,10 @@ def decimal_mark(cells: Iterable[str], source: Source, *, doubt_points: bool = F
     """The one decimal mark of a table with these cells. Refuses to guess what "1,234" means."""
     if source.decimal:
         return source.decimal
-    numbers = [cell for cell in cells if is_number(cell)]
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    if not doubt_points and not any("," in cell for cell in marked):
+        return "."
+    numbers = list(filter(is_number, marked))
     doubtful = {cell for cell in numbers if _THOUSAND_OR_FRACTION.fullmatch(cell)}
     votes = {mark: sum(mark in cell for cell in numbers if cell not in doubtful) for mark in ".,"}
     if any(votes.values()):

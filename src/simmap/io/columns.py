@@ -23,7 +23,7 @@ _ID_NAME = re.compile(
 )
 # Only cells that match can be changed by `clean_text`, and most columns have none.
 _NEEDS_CLEANING = r"^[ ']| $|[^ -~]"
-_SAMPLE_SIZE = 200
+_SAMPLE_SIZE = 100
 
 
 def is_id_name(name: str) -> bool:

@@ -54,7 +54,7 @@ def tidy(
     untyped = [is_untyped(dtype) for dtype in frame.dtypes]
     for at in np.flatnonzero(untyped).tolist():
         frame.isetitem(at, cleaned(frame.iloc[:, at]).array)
-    given = [" ".join(clean_text(str(name)).split()) for name in names or ()]
+    given = [_clean_name(str(name)) for name in names or ()]
     given += [""] * (frame.shape[1] - len(given))
     kept = [at for at, name in enumerate(given) if name or frame.iloc[:, at].count()]
     if not kept or frame.empty:
@@ -84,6 +84,11 @@ def tidy(
     return Table(frame, source.name, tuple(notes), faults, row_names, has_header=names is not None)
 
 
+def _clean_name(name: str) -> str:
+    is_clean = name.isascii() and name.isidentifier()
+    return name if is_clean else " ".join(clean_text(name).split())
+
+
 def _may_name_rows(column: pd.Series) -> bool:
     return not holds_numbers(column) or is_whole(column)
 
@@ -91,6 +96,8 @@ def _may_name_rows(column: pd.Series) -> bool:
 def _distinct_names(given: list[str]) -> tuple[list[str], list[str]]:
     """A name for each column, and the names that were made because one repeated."""
     taken, names, renamed = set(given), [], []
+    if len(taken - {""}) == len(given):
+        return list(given), []
     uses: dict[str, int] = {}
     for at, original in enumerate(given):
         name = stem = original or f"x{at}"

@@ -31,7 +31,7 @@ SPACES = " "
 DELIMITERS = ("\t", ";", "|", ",")
 # Past this many characters, a few more rows of a wide table are enough to see its form.
 HEAD_SIZE = 2**16
-WIDE_HEAD_ROWS = 10
+WIDE_HEAD_ROWS = 8
 HEAD_CELLS = 2000
 
 
@@ -128,6 +128,8 @@ def _find_delimiter(lines: list[str], source: Source) -> str:
         present.append(SPACES)
     if source.decimal in present and '"' not in text:
         present.remove(source.decimal)
+    if len(present) == 1 and present != [SPACES] and all(present[0] in line for line in lines):
+        return present[0]
     fits = {each: fit for each in present if (fit := _fit(lines, each, source))}
     spaces = fits.pop(SPACES, None)
     if not fits:
