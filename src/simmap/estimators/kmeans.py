@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simmap.clusters.kmeans import gla, random_swap
 from simmap.clusters.solutions import Clustering
-from simmap.features import TableLike
+from simmap.features import Features, TableLike
 
 
 class RandomSwapKMeans(
@@ -76,11 +76,13 @@ class RandomSwapKMeans(
 
     def transform(self, X: TableLike) -> NDArray[np.float64]:
         """The distances from each row to every centroid."""
-        return cdist(self._new_rows(X), self.cluster_centers_)
+        features = Features.from_table(self._new_rows(X), min_samples=1)
+        return cdist(features.values, self.cluster_centers_)
 
     def _assign(self, X: TableLike) -> Clustering:
         return gla(self._new_rows(X), self.cluster_centers_, max_iter=0, n_threads=self.n_threads)
 
     def _new_rows(self, X: TableLike) -> NDArray[np.float64]:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        # `Features` looks for NaN and infinity, and names the row and column.
+        return validate_data(self, X, dtype=np.float64, reset=False, ensure_all_finite=False)

@@ -24,6 +24,7 @@ cdef struct Partition:
     Tracker tracker
     double* sums  # per cluster: the rounded sums of its rows, then what rounding took from them
     double* means
+    bint sums_behind  # the last `repartition`'s moves are not in the sums and means yet
     double* measured_centroids
     bint* needs_measuring
     bint* unsettled  # the clusters that the last `repartition` changed

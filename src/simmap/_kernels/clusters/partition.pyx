@@ -36,6 +36,7 @@ cdef void open_partition(
     cdef size_t codebook_bytes = capacity * n_features * sizeof(double)
     partition.rows, partition.n_rows, partition.n_features = rows, n_rows, n_features
     partition.capacity, partition.n_clusters, partition.sse = capacity, n_start, 0
+    partition.sums_behind = False
     partition.centroids = <double*> allocate(arena, codebook_bytes)
     partition.measured_centroids = <double*> allocate(arena, codebook_bytes)
     partition.means = <double*> allocate(arena, codebook_bytes)
@@ -91,24 +92,34 @@ cdef void _update_mean(Partition* partition, Py_ssize_t cluster) noexcept nogil:
             mean[i] += (fma(-mean[i], size, sums[i]) + sums[n_features + i]) / size
 
 
-cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
-    cdef Tracker* tracker = &partition.tracker
-    cdef Py_ssize_t i, source, target, n_features = partition.n_features
-    cdef Py_ssize_t n_touched = max(partition.n_clusters, tracker.screen.n_clusters)
-    track(tracker, partition.centroids, partition.n_clusters)
-
-    cdef int share, n_shares = min(
-        tracker.n_threads, tracker.n_moved * n_features // VALUES_PER_THREAD
+cdef void _catch_up(Partition* partition) noexcept nogil:
+    """Update the sums and means. It waits until they are needed, since labelling needs neither."""
+    if not partition.sums_behind:
+        return
+    partition.sums_behind = False
+    cdef Py_ssize_t cluster, capacity = partition.capacity
+    cdef int share, n_threads = partition.tracker.n_threads
+    cdef int n_shares = min(
+        n_threads, partition.tracker.n_moved * partition.n_features // VALUES_PER_THREAD
     )
     if n_shares <= 1:
-        _update_sums(partition, 0, n_touched)
+        _update_sums(partition, 0, capacity)
     else:
-        for share in prange(n_shares, num_threads=tracker.n_threads, schedule="static"):
+        for share in prange(n_shares, num_threads=n_threads, schedule="static"):
             _update_sums(
-                partition, n_touched * share // n_shares, n_touched * (share + 1) // n_shares
+                partition, capacity * share // n_shares, capacity * (share + 1) // n_shares
             )
+    for cluster in range(capacity):
+        if partition.unsettled[cluster]:
+            _update_mean(partition, cluster)
 
-    memset(partition.unsettled, 0, n_touched * sizeof(bint))
+
+cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
+    cdef Tracker* tracker = &partition.tracker
+    cdef Py_ssize_t i, source, target
+    _catch_up(partition)
+    track(tracker, partition.centroids, partition.n_clusters)
+    memset(partition.unsettled, 0, partition.capacity * sizeof(bint))
     for i in range(tracker.n_moved):
         source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
         partition.sizes[target] += 1
@@ -116,9 +127,7 @@ cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
         if source >= 0:
             partition.sizes[source] -= 1
             partition.unsettled[source] = True
-    for i in range(n_touched):
-        if partition.unsettled[i]:
-            _update_mean(partition, i)
+    partition.sums_behind = True
     return tracker.n_moved
 
 
@@ -127,6 +136,7 @@ cdef double move_centroids(Partition* partition, double step) noexcept nogil:
     cdef double overshoot, fall = 0
     cdef double* centroid
     cdef const double* mean
+    _catch_up(partition)
     for cluster in range(partition.n_clusters):
         if partition.sizes[cluster] == 0:
             continue
