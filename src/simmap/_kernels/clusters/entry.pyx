@@ -4,7 +4,8 @@ from cpython.ref cimport Py_INCREF, PyObject
 from libc.stdint cimport int32_t, uint64_t
 
 from simmap._kernels.clusters cimport loops
-from simmap._kernels.clusters.loops cimport Job, Solution
+from simmap._kernels.clusters.job cimport Job
+from simmap._kernels.clusters.loops cimport Solution
 from simmap._kernels.runtime cimport OK, OUT_OF_MEMORY, Status, Watch, end_watch, start_watch
 
 AUTO_SWAPS = loops.AUTO_SWAPS

@@ -3,7 +3,8 @@
 
 from libc.stdint cimport int32_t, uint64_t
 
-from simmap._kernels.runtime cimport Status, Watch
+from simmap._kernels.clusters.job cimport Job
+from simmap._kernels.runtime cimport Status
 
 
 cdef enum:
@@ -11,18 +12,6 @@ cdef enum:
     MAX_ROWS = 2000000000
     MAX_FEATURES = 1000000  # beyond it, float32 bounds nothing
     MAX_CLUSTERS = 1000000
-
-
-# Zero it, then set the first four.
-cdef struct Job:
-    const double* rows  # n_rows x n_features, in C order
-    Py_ssize_t n_rows
-    Py_ssize_t n_features
-    int n_threads
-    Watch* watch
-    # Hears the iterations done by `gla`, the per cent by `random_swap` and the counts by `sweep`.
-    void (*report)(void* listener, Py_ssize_t done) noexcept nogil
-    void* listener
 
 
 # The caller provides the two arrays.

@@ -8,6 +8,7 @@ values that do not depend on the threads or the instruction set.
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.moves cimport (
     Guide,
     add_centroids,
@@ -106,8 +107,7 @@ cdef Status gla(const Job* job, Py_ssize_t max_iter, Solution* solution) noexcep
     cdef Arena arena = Arena(NULL, False)
     cdef Partition partition
     open_partition(
-        &partition, job.rows, job.n_rows, job.n_features, solution.n_clusters,
-        solution.centroids, solution.n_clusters, job.n_threads, job.watch, &arena,
+        &partition, job, solution.n_clusters, solution.centroids, solution.n_clusters, &arena
     )
     if arena.failed:
         return _finish(job, &arena)
@@ -126,10 +126,7 @@ cdef bint _open_search(
 ) noexcept nogil:
     """Start from one cluster. False if memory has run out."""
     search.job, search.arena = job, Arena(NULL, False)
-    open_partition(
-        &search.partition, job.rows, job.n_rows, job.n_features, capacity, job.rows, 1,
-        job.n_threads, job.watch, &search.arena,
-    )
+    open_partition(&search.partition, job, capacity, job.rows, 1, &search.arena)
     open_guide(&search.guide, &search.partition, seed, &search.arena)
     search.best_centroids = <double*> allocate(
         &search.arena, capacity * job.n_features * sizeof(double)

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint64_t
 
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.screen cimport Scratch, Screen
 from simmap._kernels.runtime cimport Arena, Watch
 
@@ -35,14 +36,10 @@ cdef struct Tracker:
 # No centroid may stray far outside the span of the rows and the `n_start` rows of `start`.
 cdef void open_tracker(
     Tracker* tracker,
-    const double* rows,
-    Py_ssize_t n_rows,
-    Py_ssize_t n_features,
+    const Job* job,
     Py_ssize_t capacity,
     const double* start,
     Py_ssize_t n_start,
-    int n_threads,
-    Watch* watch,
     Arena* arena,
 ) noexcept nogil
 cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil

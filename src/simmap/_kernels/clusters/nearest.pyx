@@ -11,6 +11,7 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from simmap._kernels.clusters.distance cimport squared_distance
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.screen cimport (
     BLOCK,
     WIDEST,
@@ -22,7 +23,7 @@ from simmap._kernels.clusters.screen cimport (
     lowest_bit,
 )
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
+from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
 
 cdef enum:
@@ -39,22 +40,20 @@ cdef float FROM_AFAR = 2.0 ** 120  # a drift that uses up any slack
 
 cdef void open_tracker(
     Tracker* tracker,
-    const double* rows,
-    Py_ssize_t n_rows,
-    Py_ssize_t n_features,
+    const Job* job,
     Py_ssize_t capacity,
     const double* start,
     Py_ssize_t n_start,
-    int n_threads,
-    Watch* watch,
     Arena* arena,
 ) noexcept nogil:
     cdef Screen* screen = &tracker.screen
+    cdef const double* rows = job.rows
+    cdef Py_ssize_t n_rows = job.n_rows, n_features = job.n_features
     cdef Py_ssize_t i, n_blocks = (n_rows + BLOCK - 1) // BLOCK
     memset(tracker, 0, sizeof(Tracker))
-    tracker.n_rows, tracker.n_blocks, tracker.watch = n_rows, n_blocks, watch
+    tracker.n_rows, tracker.n_blocks, tracker.watch = n_rows, n_blocks, job.watch
     tracker.n_threads = max(1, min(
-        n_threads,
+        job.n_threads,
         n_blocks // BLOCKS_PER_THREAD,
         n_rows * (n_features + 4) * (1 + capacity // 32) // VALUES_PER_THREAD,
     ))

@@ -1,8 +1,9 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.nearest cimport Tracker
-from simmap._kernels.runtime cimport Arena, Watch
+from simmap._kernels.runtime cimport Arena
 
 
 # Rows, centroids, and which rows each centroid has. Change `centroids` and `n_clusters` at will,
@@ -33,14 +34,10 @@ cdef struct Partition:
 # Starts with `n_start` centroids. Allocates from `arena`, which the caller checks and releases.
 cdef void open_partition(
     Partition* partition,
-    const double* rows,
-    Py_ssize_t n_rows,
-    Py_ssize_t n_features,
+    const Job* job,
     Py_ssize_t capacity,
     const double* start,
     Py_ssize_t n_start,
-    int n_threads,
-    Watch* watch,
     Arena* arena,
 ) noexcept nogil
 

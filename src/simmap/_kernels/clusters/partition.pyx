@@ -9,10 +9,11 @@ from libc.math cimport fma
 from libc.string cimport memcmp, memcpy, memset
 
 from simmap._kernels.clusters.distance cimport squared_distance
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.nearest cimport VALUES_PER_THREAD, Tracker, open_tracker, track
 from simmap._kernels.clusters.screen cimport ScreenFunctions, prefetch
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
+from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
 
 cdef enum:
@@ -23,18 +24,15 @@ cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("cluste
 
 cdef void open_partition(
     Partition* partition,
-    const double* rows,
-    Py_ssize_t n_rows,
-    Py_ssize_t n_features,
+    const Job* job,
     Py_ssize_t capacity,
     const double* start,
     Py_ssize_t n_start,
-    int n_threads,
-    Watch* watch,
     Arena* arena,
 ) noexcept nogil:
+    cdef Py_ssize_t n_rows = job.n_rows, n_features = job.n_features
     cdef size_t codebook_bytes = capacity * n_features * sizeof(double)
-    partition.rows, partition.n_rows, partition.n_features = rows, n_rows, n_features
+    partition.rows, partition.n_rows, partition.n_features = job.rows, n_rows, n_features
     partition.capacity, partition.n_clusters, partition.sse = capacity, n_start, 0
     partition.sums_behind = False
     partition.centroids = <double*> allocate(arena, codebook_bytes)
@@ -46,10 +44,7 @@ cdef void open_partition(
     partition.needs_measuring = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.unsettled = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.row_errors = <double*> allocate(arena, n_rows * sizeof(double))
-    open_tracker(
-        &partition.tracker, rows, n_rows, n_features, capacity, start, n_start, n_threads, watch,
-        arena,
-    )
+    open_tracker(&partition.tracker, job, capacity, start, n_start, arena)
     partition.labels = partition.tracker.labels
     if n_start and not arena.failed:
         memcpy(partition.centroids, start, n_start * n_features * sizeof(double))
