@@ -10,6 +10,7 @@ from libc.stdint cimport UINT32_MAX
 from libc.string cimport memset
 
 from simmap._kernels.clusters cimport loops
+from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.pairwise cimport maps, types
 from simmap._kernels.runtime cimport Arena, allocate, release
 from simmap._kernels.search cimport enumerator as walks, exact, problem as problems, scan, toplist
@@ -343,9 +344,9 @@ cdef Status search_ranks(
 
 
 cdef bint _start_job(
-    loops.Job* job, const double* X, Py_ssize_t n_samples, Py_ssize_t n_features, int n_threads
+    Job* job, const double* X, Py_ssize_t n_samples, Py_ssize_t n_features, int n_threads
 ) noexcept nogil:
-    memset(job, 0, sizeof(loops.Job))
+    memset(job, 0, sizeof(Job))
     job.rows, job.n_rows, job.n_features, job.n_threads = X, n_samples, n_features, n_threads
     return n_threads <= MAX_THREADS and _is_table(X, n_samples, n_features)
 
@@ -354,7 +355,7 @@ cdef Status gla(
     const double* X, Py_ssize_t n_samples, Py_ssize_t n_features, Py_ssize_t n_clusters,
     Py_ssize_t max_iter, int n_threads, double* centroids, int32_t* labels, double* sse,
 ) noexcept nogil:
-    cdef loops.Job job
+    cdef Job job
     cdef loops.Solution solution = loops.Solution(n_clusters, centroids, labels, 0, 0)
     if not _start_job(&job, X, n_samples, n_features, n_threads):
         return BAD_ARGUMENT
@@ -370,7 +371,7 @@ cdef Status random_swap(
     Py_ssize_t n_swaps, bint guided, uint64_t seed, int n_threads,
     double* centroids, int32_t* labels, double* sse,
 ) noexcept nogil:
-    cdef loops.Job job
+    cdef Job job
     cdef loops.Solution solution = loops.Solution(n_clusters, centroids, labels, 0, 0)
     if not _start_job(&job, X, n_samples, n_features, n_threads):
         return BAD_ARGUMENT
