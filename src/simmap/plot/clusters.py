@@ -107,7 +107,13 @@ def cluster_view(
 
 
 def curve_and_view(result: ClusterAnalysis) -> Figure:
-    """`f_ratio` and `cluster_view` side by side."""
+    """Draw `f_ratio` and `cluster_view` side by side.
+
+    >>> import simmap
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> len(curve_and_view(simmap.analyze_clusters(X, 5, rng=0)).axes)
+    2
+    """
     sheet = Sheet()
     left, right = sheet.row(CURVE_SIZE, VIEW_SIZE)
     f_ratio(result, left)
