@@ -75,8 +75,8 @@ def cepstra(
     ((65, 12), (195, 10))
     """
     analyser, hop, silence_ratio = _plan(
-        rate, kind, window, shift, preemphasis, silence_db, taper, n_coefficients, n_fft, n_mels,
-        lpc_order,
+        check_rate(rate), kind, window, shift, preemphasis, silence_db, taper, n_coefficients,
+        n_fft, n_mels, lpc_order,
     )  # fmt: skip
     n_threads, length = thread_count(n_threads), analyser.length
     samples, mean = check_signal(signal)
@@ -156,7 +156,6 @@ def _plan(
 ) -> _Plan:
     check_choice("kind", kind, KINDS)
     check_choice("taper", taper, TAPERS)
-    rate = check_rate(rate)
     length = _in_samples("window", window, rate, fewest=4)
     size = length if n_fft is None else check_count("n_fft", n_fft, length, LONGEST_FRAME)
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -238,12 +237,10 @@ class Extraction:
             values=values,
             names=tuple(next(iter(rows.values())).values),
             files=tuple(rows),
-            reasons=MappingProxyType(reasons),
-            skipped=MappingProxyType(skipped),
+            reasons=reasons,
+            skipped=skipped,
             notes=self.notes,
-            settings=MappingProxyType(
-                {k: v for k, v in vars(self.recipe).items() if k != "text_form"}
-            ),
+            settings={k: v for k, v in vars(self.recipe).items() if k != "text_form"},
         )
 
 

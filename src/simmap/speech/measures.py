@@ -1,6 +1,7 @@
 """Small statistics, and a record of features that says why any of them is missing."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import isnan, nan, sqrt
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -68,9 +69,17 @@ class Measures:
     def to_series(self, **settings: object) -> "pd.Series":
         import pandas as pd
 
-        series = pd.Series(np.array(list(self.values.values())), index=list(self.values))
+        series = pd.Series(np.array(list(self.values.values())), index=_index(*self.values).copy())
         series.attrs = {"reasons": self.reasons, "settings": settings}
         return series
+
+
+# Making an index of names takes a tenth as long as analysing a short recording.
+@lru_cache(maxsize=8)
+def _index(*names: str) -> "pd.Index":
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 class Lines(NamedTuple):

@@ -24,6 +24,8 @@ BLOCK_SAMPLES = 2**18
 
 
 def check_number(name: str, value: object, low: float, high: float, unit: str = "") -> float:
+    if isinstance(value, np.ndarray):
+        value = value[()]
     if isinstance(value, Real) and low <= float(value) <= high:
         return float(value)
     allowed = f"from {low:,} to {high:,} {unit}".strip()

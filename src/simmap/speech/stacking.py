@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -107,7 +106,7 @@ def cepstral_frames(
         files=tuple(parts),
         file_of_frame=file_of_frame,
         rate=rate,
-        skipped=MappingProxyType(skipped),
+        skipped=skipped,
         notes=(*notes, *recordings.skip_notes(skipped)),
-        settings=MappingProxyType({**settings, "resample": resample}),
+        settings={**settings, "resample": resample},
     )
