@@ -29,7 +29,7 @@ def print_row(result: ClusterAnalysis, *settings: str) -> None:
         f"{result.features.n_samples:,}",
         {True: "yes", False: "no", None: "unknown"}[result.clustered],
         str(result.minimum),
-        f"{np.mean(np.diff(curve) > 0):.0%}",
+        str(np.sum(np.diff(curve) < 0)),
         f"{curve[-1] / curve.min():.1f}",
         f"{variances[-2:].sum() / variances.sum():.0%}",
     ]
@@ -42,7 +42,7 @@ def print_row(result: ClusterAnalysis, *settings: str) -> None:
 @click.option("--max-clusters", default=256)
 def main(data: Path, images: Path, max_clusters: int) -> None:
     results = {}
-    print("Frames, clustered, minimum, rising steps, last over lowest, variance in two components")
+    print("Frames, clustered, minimum, falls, last over lowest, variance in two components")
     for kind, (timing, (window, shift)) in product(KINDS, WINDOWS.items()):
         frames = simmap.speech.cepstral_frames(
             data / "speech/fsdd/jackson", kind=kind, window=window, shift=shift, remove_silence=True

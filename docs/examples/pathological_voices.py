@@ -42,7 +42,11 @@ def dysphonia(data: Path) -> Cohort:
 
 
 def per_speaker(
-    name: str, table: pd.DataFrame, speaker: str, labels: dict[str, str], mean_f0: tuple[str, ...] = ()
+    name: str,
+    table: pd.DataFrame,
+    speaker: str,
+    labels: dict[str, str],
+    mean_f0: tuple[str, ...] = (),
 ) -> Cohort:
     means = table.groupby(speaker).mean()
     known = means[list(labels)].rename(columns=labels)

@@ -87,7 +87,9 @@ def word_prosody(
     spellings = class_spellings(classes or {})
     contours = Contours.measure(signal, rate, f0, f0_range)
     return word_measures(contours, words, spellings).to_series(
-        classes={name: sorted(words) for name, words in spellings.items()}, own_f0=f0 is not None, **contours.settings
+        classes={name: sorted(words) for name, words in spellings.items()},
+        own_f0=f0 is not None,
+        **contours.settings,
     )
 
 
