@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from zipfile import ZipFile
 
 BUILT = ("*/", "simmap/*.abi3.so", "simmap-*.dist-info/*", "simmap.libs/libgomp*")
-FOR_THE_BUILD = ("*/meson.build", "*.pyx", "*.pxi", "*.h", "simmap/_kernels/*.pxd")
+FOR_THE_BUILD = ("*/meson.build", "*.pyx", "*.h", "simmap/_kernels/*.pxd")
 
 
 def other_than(patterns: tuple[str, ...], names: list[str]) -> set[str]:
