@@ -43,6 +43,22 @@ def test_other_programs_files_are_read_or_clearly_refused():
             )
 
 
+@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+def test_a_file_cut_short_is_refused(tmp_path, name):
+    path = tmp_path / name
+    soundfile.write(path, sine(44100), 44100)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=name):
+        read_audio(path)
+
+
+def test_a_streamed_wav_of_unknown_size_is_read(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, sine(8000), 8000)
+    path.write_bytes(path.read_bytes()[:40] + b"\xff" * 4 + path.read_bytes()[44:])
+    assert_allclose(read_audio(path).signal, sine(8000), atol=1e-4)
+
+
 def test_folders_are_listed_in_natural_order_and_each_file_once(tmp_path):
     (tmp_path / "sub").mkdir()
     for name in "t10.wav", "t2.WAV", "._t2.wav", "notes.txt", "sub/a.flac":

@@ -20,6 +20,8 @@ AUDIO_SUFFIXES = frozenset(
     # libsndfile cannot read these. They are listed so that they are reported, not overlooked.
     | {".m4a", ".aac", ".wma", ".amr"}
 )
+# Programs that stream a WAV file declare this size or more, since they cannot know the real one.
+UNKNOWN_SIZE = 0x7FFF0000
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -103,6 +105,17 @@ def _opened(path: PathLike) -> Iterator[Any]:
         ) from None
 
 
+def _check_complete(log: str, path: PathLike) -> None:
+    """libsndfile reads what is left of a WAV file that was cut short, and only logs the loss."""
+    if sizes := re.search(r"^data : (\d+) \(should be (\d+)\)", log, re.MULTILINE):
+        declared, present = map(int, sizes.groups())
+        if declared < UNKNOWN_SIZE and present < 0.99 * declared:
+            raise InputError(
+                f"{path}: it is cut short, to {present / declared:.0%} of its audio. "
+                "Copy it again, or save it anew in an audio editor."
+            )
+
+
 def stored_rate(path: PathLike) -> int:
     with _opened(path) as sound:
         return int(sound.samplerate)
@@ -119,6 +132,7 @@ def read_audio(path: PathLike, *, resample: int | None = None) -> Audio:
     """
     with _opened(path) as sound:
         rate = int(sound.samplerate)
+        _check_complete(sound.extra_info, path)
         require_memory(8 * sound.frames, f"{path}: the recording", "Split the file.")
         signal = np.empty(sound.frames)
         filled = 0
