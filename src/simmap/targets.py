@@ -142,7 +142,8 @@ class MatrixTarget(Target):
         n = len(self.matrix)
         # Dropping the first cell and folding at n + 1 puts the diagonal in the last column.
         off_diagonal = self.matrix.reshape(-1)[1:].reshape(n - 1, n + 1)[:, :-1]
-        if n < 3 or off_diagonal.min() == off_diagonal.max():
+        # Values this close differ only by rounding.
+        if n < 3 or off_diagonal.min() >= (1 - 1e-8) * off_diagonal.max():
             raise InputError("The target matrix is constant: every pair has the same value.")
 
     def __len__(self) -> int:

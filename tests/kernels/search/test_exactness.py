@@ -31,8 +31,6 @@ def test_errors_equal_the_definition(table, metric, loss):
         X = make_table(table, rng.choice([5, 9, 21, 51]), 4, rng)
         target, options, (values, weights, smallest) = make_target(kind, X, rng)
         scale, size = rng.choice(["auto", *SCALES]), rng.integers(1, 5)
-        if loss == "spearman":
-            weights = np.full(len(weights), 1 / len(weights))
         with np.errstate(over="ignore"):
             expected = reference.all_errors(X, values, weights, size, metric, scale, loss, smallest)
         objective = make_objective(X, target, metric=metric, loss=loss, scale=scale, **options)

@@ -85,3 +85,14 @@ def test_ctrl_c_stops_a_scan_that_would_take_years(metric, loss, n_threads):
         signal.signal(signal.SIGALRM, before)
     found = scanner.ranking()
     np.testing.assert_array_equal(found.errors, objective.errors(found.subsets))
+
+
+@pytest.mark.parametrize("kind", ["2 classes", "distance"])
+def test_cosine_correlations_stay_screened_on_thousands_of_rows_of_noise(isa, kind):
+    rng = np.random.default_rng(9)
+    X = make_table("gaussian", 2500, 12, rng)
+    target = make_target(kind, rng.permutation(X), rng)[0]
+    scanner = make_objective(X, target, loss="pearson").scanner(3, top=1, n_threads=1)
+    scanner.scan(0, 220)
+    [(_, n_misjudged, _)] = scanner.kernel.work
+    assert n_misjudged < 55

@@ -41,6 +41,9 @@ from simmap._kernels.simd cimport (
 
 cdef enum:
     MOST_MOMENTS = 528  # the distinct entries of uu' at the largest size
+    # Correlations shrink as rows are added, so their margin must not grow in step. Their sums go
+    # in stretches of this many rows.
+    STRETCH = 96
 
 cdef enum Variant:
     CLASS_ABSOLUTE
@@ -58,6 +61,14 @@ cdef struct Tables:
     float* as_later
     float graded_reach
     Margins margins
+
+cdef struct Sums:
+    f32v units[LARGEST_SIZE]
+    f32v as_earlier[LARGEST_SIZE]  # of unit vectors times that term of the target
+    f32v as_later[LARGEST_SIZE]
+    f32v moments[MOST_MOMENTS]
+    f32v n_nonzero
+    f32v graded  # of cosines times the standardized target
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
@@ -87,7 +98,9 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
         tables.margins = class_margins(problem, n_additions, size, ROUGH_ERROR)
     else:
         tables.variant = GRADED_PEARSON if is_graded else CLASS_PEARSON
-        tables.margins = class_margins(problem, n_additions, size * size, 0)
+        tables.margins = class_margins(
+            problem, min(n_additions, STRETCH + n_additions // STRETCH) + 2, size * size, 0
+        )
     if is_graded:
         _split_graded_target(tables)
     return tables
@@ -134,62 +147,93 @@ cdef inline f32v _correlation_bound(
     return pearson_bound(problem, covariance, variance - doubt, variance + doubt)
 
 
+cdef inline void _clear(Sums* sums, int size, Variant variant) noexcept nogil:
+    cdef int a
+    sums.n_nonzero = sums.graded = f32_splat(0)
+    for a in range(size):
+        sums.units[a] = sums.as_earlier[a] = sums.as_later[a] = f32_splat(0)
+    for a in range(size * (size + 1) // 2 if variant >= CLASS_PEARSON else 0):
+        sums.moments[a] = f32_splat(0)
+
+
+cdef inline void _add_row(
+    Sums* sums, const Tables* tables, const float** prefix, float prefix_square, f32v last,
+    Py_ssize_t i, int size, Variant variant,
+) noexcept nogil:
+    cdef f32v u[LARGEST_SIZE]
+    cdef f32v products = f32_splat(0), squares = last * last + prefix_square
+    cdef bint is_pearson = variant >= CLASS_PEARSON
+    cdef f32v inverse = fine_rsqrt(squares) if is_pearson else f32_rough_rsqrt(squares)
+    cdef int a, b
+    for a in range(size - 1):
+        u[a] = prefix[a][i] * inverse
+    u[size - 1] = last * inverse
+    if variant != CLASS_ABSOLUTE:
+        sums.n_nonzero += f32_select(
+            f32_less(f32_splat(SQUARE_FLOOR), squares), f32_splat(1), f32_splat(0)
+        )
+    if variant == GRADED_PEARSON:
+        # The rows ascend by score, so running sums give this row's pairs with the earlier ones.
+        for a in range(size):
+            products += u[a] * (tables.as_later[i] * sums.units[a] + sums.as_earlier[a])
+            sums.as_earlier[a] += tables.as_earlier[i] * u[a]
+            sums.as_later[a] += tables.as_later[i] * u[a]
+        sums.graded += products
+    for a in range(size):
+        sums.units[a] += u[a]
+        for b in range(a + 1 if is_pearson else 0):
+            sums.moments[a * (a + 1) // 2 + b] += u[a] * u[b]
+
+
+cdef inline void _add_stretch(
+    Sums* sums, const Sums* later, int size, Variant variant
+) noexcept nogil:
+    cdef f32v products = later.graded
+    cdef int a
+    for a in range(size):
+        if variant == GRADED_PEARSON:
+            products += later.as_later[a] * sums.units[a] + later.units[a] * sums.as_earlier[a]
+            sums.as_earlier[a] += later.as_earlier[a]
+        sums.units[a] += later.units[a]
+    for a in range(size * (size + 1) // 2 if variant >= CLASS_PEARSON else 0):
+        sums.moments[a] += later.moments[a]
+    sums.graded += products
+    sums.n_nonzero += later.n_nonzero
+
+
 cdef inline f32v _bound_block(
     const Tables* tables, const float** prefix, const float* prefix_squares, const f32v* last,
     int size, Variant variant,
 ) noexcept nogil:
     cdef const Problem* problem = tables.problem
     cdef bint is_pearson = variant >= CLASS_PEARSON
-    cdef f32v u[LARGEST_SIZE]
-    cdef f32v sums[LARGEST_SIZE]
-    cdef f32v all_sums[LARGEST_SIZE]
-    cdef f32v graded_sums[LARGEST_SIZE]
-    cdef f32v moments[MOST_MOMENTS]
-    cdef f32v all_moments[MOST_MOMENTS]
-    cdef f32v squares, inverse, n_nonzero, products, zero = f32_splat(0), graded = zero
-    cdef Pairs cosines = Pairs(zero, zero, zero), squared = cosines
-    cdef int a, b, c, n_moments = size * (size + 1) // 2 if is_pearson else 0
+    cdef Sums stretch, own, everyone
+    cdef Pairs cosines = Pairs(f32_splat(0), f32_splat(0), f32_splat(0)), squared = cosines
     cdef Py_ssize_t i, start, end
-    for a in range(size):
-        all_sums[a] = graded_sums[a] = zero
-    for a in range(n_moments):
-        all_moments[a] = zero
+    cdef int c
+    _clear(&everyone, size, variant)
+    _clear(&own, size, variant)
     for c in range(problem.n_classes):
         start, end = problem.class_starts[c], problem.class_starts[c + 1]
-        n_nonzero = f32_splat(end - start) if variant == CLASS_ABSOLUTE else zero
-        for a in range(size):
-            sums[a] = zero
-        for a in range(n_moments):
-            moments[a] = zero
-        for i in range(start, end):
-            squares = last[i] * last[i] + prefix_squares[i]
-            inverse = fine_rsqrt(squares) if is_pearson else f32_rough_rsqrt(squares)
-            for a in range(size - 1):
-                u[a] = prefix[a][i] * inverse
-            u[size - 1] = last[i] * inverse
-            if variant != CLASS_ABSOLUTE:
-                n_nonzero += f32_select(
-                    f32_less(f32_splat(SQUARE_FLOOR), squares), f32_splat(1), zero
-                )
-            if variant == GRADED_PEARSON:
-                # The rows ascend by score, so running sums give row i's pairs with earlier rows.
-                products = zero
-                for a in range(size):
-                    products += u[a] * (tables.as_later[i] * sums[a] + graded_sums[a])
-                    graded_sums[a] += tables.as_earlier[i] * u[a]
-                graded += products
-            for a in range(size):
-                sums[a] += u[a]
-                for b in range(a + 1 if is_pearson else 0):
-                    moments[a * (a + 1) // 2 + b] += u[a] * u[b]
-        add_class(&cosines, all_sums, sums, n_nonzero, problem, c, size, False)
+        _clear(&own, size, variant)
         if is_pearson:
-            add_class(&squared, all_moments, moments, n_nonzero, problem, c, size, True)
-    end_classes(&cosines, all_sums, size, False)
+            while start < end:
+                _clear(&stretch, size, variant)
+                for i in range(start, min(start + STRETCH, end)):
+                    _add_row(&stretch, tables, prefix, prefix_squares[i], last[i], i, size, variant)
+                _add_stretch(&own, &stretch, size, variant)
+                start += STRETCH
+            add_class(&squared, everyone.moments, own.moments, own.n_nonzero, problem, c, size, 1)
+        else:
+            own.n_nonzero = f32_splat(end - start if variant == CLASS_ABSOLUTE else 0)
+            for i in range(start, end):
+                _add_row(&own, tables, prefix, prefix_squares[i], last[i], i, size, variant)
+        add_class(&cosines, everyone.units, own.units, own.n_nonzero, problem, c, size, 0)
+    end_classes(&cosines, everyone.units, size, False)
     if not is_pearson:
         return absolute_bound(&tables.margins, &cosines)
-    end_classes(&squared, all_moments, size, True)
-    return _correlation_bound(tables, &cosines, &squared, graded, variant == GRADED_PEARSON)
+    end_classes(&squared, everyone.moments, size, True)
+    return _correlation_bound(tables, &cosines, &squared, own.graded, variant == GRADED_PEARSON)
 
 
 cdef inline void _bound_runs(

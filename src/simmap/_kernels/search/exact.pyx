@@ -10,6 +10,7 @@ from simmap._kernels.search.problem cimport (
     COSINE,
     MAGNITUDE,
     SPEARMAN,
+    error_scale,
     flat_range,
     target_row,
     weight_row,
@@ -22,7 +23,7 @@ cdef void start_scorer(
     Scorer* scorer, const Problem* problem, int size, Arena* arena
 ) noexcept nogil:
     cdef size_t n = problem.n_samples
-    cdef size_t n_items = 2 * problem.n_pairs + RANK_BINS if problem.loss == SPEARMAN else 2 * n
+    cdef size_t n_items = 2 * (problem.n_pairs + RANK_BINS) if problem.loss == SPEARMAN else 2 * n
     scorer.problem, scorer.size = problem, size
     scorer.norms = <double*> allocate(arena, n * sizeof(double))
     scorer.coordinates = <double*> allocate(arena, size * n * sizeof(double))
@@ -56,8 +57,7 @@ cdef double subset_error(
     else:
         error = _pearson(scorer, watch)
     # Perfect matches tie. Left as rounding noise, they would be ranked by it.
-    cdef double scale = problem.far * problem.target_max if problem.loss == ABSOLUTE else 1
-    return 0 if error < 1e-13 * scale else error
+    return 0 if error < 1e-13 * error_scale(problem) else error
 
 
 cdef void _load_subset(Scorer* scorer, const int* subset) noexcept nogil:
@@ -134,8 +134,8 @@ cdef double _pearson(Scorer* scorer, Watch* watch) noexcept nogil:
     cdef int i, j, last = problem.n_samples - 1
     cdef const double* values = _map_row(scorer, last)
     cdef double centre = 0, low = INFINITY, high = -INFINITY, target_mean = problem.target_mean
-    cdef double mean = 0, squares = 0, products = 0
-    cdef double row_sum, row_squares, row_products, weighted
+    cdef double mean = 0, squares = 0, products = 0, residue = 0
+    cdef double row_sum, row_squares, row_products, row_residue, weighted
     # Moments are taken about one row's mean, so that a nearly constant map keeps its digits.
     for j in range(last):
         centre += values[j] / last
@@ -145,19 +145,22 @@ cdef double _pearson(Scorer* scorer, Watch* watch) noexcept nogil:
         values = _map_row(scorer, i)
         target_row(problem, i, scorer.targets)
         weight_row(problem, i, scorer.weights)
-        row_sum = row_squares = row_products = 0
+        row_sum = row_squares = row_products = row_residue = 0
         for j in range(i):
             low, high = min(low, values[j]), max(high, values[j])
             weighted = scorer.weights[j] * (values[j] - centre)
             row_sum += weighted
             row_squares += weighted * (values[j] - centre)
             row_products += weighted * (scorer.targets[j] - target_mean)
+            row_residue += scorer.weights[j] * (scorer.targets[j] - target_mean)
+        residue += row_residue
         mean += row_sum
         squares += row_squares
         products += row_products
     if high - low <= flat_range(problem) or squares <= mean * mean:
         return 1
-    return 1 - products / problem.target_sd / sqrt(squares - mean * mean)
+    # The residue is what rounding left in the target's mean; a nearly constant target feels it.
+    return 1 - (products - mean * residue) / problem.target_sd / sqrt(squares - mean * mean)
 
 
 cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogil:
@@ -173,7 +176,7 @@ cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogi
         for j in range(i):
             items[pair + j] = Keyed(values[j], problem.target_ranks[pair + j])
         pair += i
-    return rank_error(items, pair, items + pair, flat_range(problem), cutoff)
+    return rank_error(items, pair, items + pair, problem.rank_weights, flat_range(problem), cutoff)
 
 
 cdef double _cosine_classes(Scorer* scorer) noexcept nogil:

@@ -134,12 +134,20 @@ cdef struct Job:
     int64_t chunk
     double deadline
     const int* prefixes  # if given the items are prefixes, and otherwise ranks
+    int n_working
     Watch watch
 
 
-cdef void _work(Job* job, Worker* worker) noexcept nogil:
+cdef void _count_workers(Job* job, TopList* best, int change) noexcept nogil:
+    PyThread_acquire_lock(best.lock, WAIT_LOCK)
+    job.n_working += change
+    PyThread_release_lock(best.lock)
+
+
+cdef void _work(Job* job, Worker* worker, bint leads) noexcept nogil:
     cdef int64_t item, start, stop
     worker.watch = &job.watch
+    _count_workers(job, worker.best, 1)
     while not job.watch.stopped:
         PyThread_acquire_lock(worker.best.lock, WAIT_LOCK)
         start = job.next
@@ -154,6 +162,10 @@ cdef void _work(Job* job, Worker* worker) noexcept nogil:
             break
     finish(worker)
     worker.watch = NULL
+    _count_workers(job, worker.best, -1)
+    # Only the leading thread can hear Ctrl-C, so it listens until the others are done.
+    while leads and job.n_working and not should_stop(&job.watch):
+        pass
 
 
 cdef class SubsetScan(BestSubsets):
@@ -189,9 +201,9 @@ cdef class SubsetScan(BestSubsets):
         cdef int thread, n_threads = <int> min(self.n_threads, 1 + seconds / SECONDS_WORTH_A_THREAD)
         cdef Worker** workers = self.workers
         self.start_workers(n_threads)
-        job.watch = start_watch()
+        job.watch, job.n_working = start_watch(), 0
         for thread in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
-            _work(job, workers[thread])
+            _work(job, workers[thread], thread == 0)
         return end_watch(&job.watch)
 
     def chunk_size(self, int64_t n_ranks):

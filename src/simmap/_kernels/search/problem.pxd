@@ -1,4 +1,5 @@
 from simmap._kernels.runtime cimport Arena
+from simmap._kernels.search.spearman cimport RankWeights
 
 
 cdef enum Metric:
@@ -58,7 +59,8 @@ cdef struct Problem:
     double target_mean
     double target_sd
     double target_max
-    double* target_ranks  # SPEARMAN: per pair, with mean 0 and variance 1
+    double* target_ranks  # SPEARMAN: per pair, standardized and times the pair's weight
+    RankWeights rank_weights
 
     # A pair within class c weighs within[c]; one between a and b weighs across[a] * across[b].
     int n_classes
@@ -85,6 +87,12 @@ cdef Problem* create_problem(const Question* question, Arena* arena) noexcept no
 # Writes the target and the weight of pairs (i, 0) .. (i, i - 1).
 cdef void target_row(const Problem* problem, int i, double* values) noexcept nogil
 cdef void weight_row(const Problem* problem, int i, double* weights) noexcept nogil
+
+
+cdef inline double error_scale(const Problem* problem) noexcept nogil:
+    return problem.far * problem.target_max if problem.loss == ABSOLUTE else 1
+
+
 # The range of values at or under which a map counts as constant, and correlates with nothing.
 cdef inline double flat_range(const Problem* problem) noexcept nogil:
     return 1e-12 * problem.far

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from simmap._kernels.runtime cimport allocate, release
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
-from simmap._kernels.search.spearman cimport standardize_ranks
+from simmap._kernels.search.spearman cimport RankWeights, centre_ranks
 
 
 cdef Problem* create_problem(const Question* question, Arena* arena) noexcept nogil:
@@ -22,6 +22,7 @@ cdef Problem* create_problem(const Question* question, Arena* arena) noexcept no
     problem.stride = (n + 63) // 64 * 64
 
     cdef size_t n_ranks = problem.n_pairs * (question.loss == SPEARMAN)
+    cdef size_t n_sorted = n_ranks * (question.kind != CLASSES)
     problem.columns = <double*> allocate(arena, n_features * n * sizeof(double))
     problem.source_rows = <int*> allocate(arena, n * sizeof(int))
     problem.positions = <double*> allocate(arena, n * sizeof(double))
@@ -34,15 +35,23 @@ cdef Problem* create_problem(const Question* question, Arena* arena) noexcept no
     problem.peaks = <float*> allocate(arena, n_features * sizeof(float))
     problem.present = <float*> allocate(arena, problem.stride * sizeof(float))
     problem.unscreenable = <unsigned char*> allocate(arena, n_features)
-    cdef Keyed* items = <Keyed*> allocate(&scratch, 2 * max(n, n_ranks) * sizeof(Keyed))
+    cdef Keyed* items = <Keyed*> allocate(&scratch, 2 * max(n, n_sorted) * sizeof(Keyed))
     cdef double* row = <double*> allocate(&scratch, n * sizeof(double))
     arena.failed |= scratch.failed
     if not arena.failed:
         _sort_rows(problem, question, items)
         _weigh_pairs(problem, question.kind == CLASSES and question.balance)
-        _describe_target(problem, row)
-        if n_ranks:
+        if question.kind == CLASSES:
+            problem.target_mean, problem.target_max = problem.between_share, 1
+            problem.target_sd = sqrt(problem.within_share * problem.between_share)
+        elif question.kind == GRADED:
+            _describe_graded(problem)
+        else:
+            _describe_matrix(problem)
+        if n_sorted:
             _rank_target(problem, items, row)
+        elif n_ranks:
+            _rank_classes(problem)
         _copy_for_screens(problem, row)
         _count_zeros(problem, row)
     release(&scratch)
@@ -114,28 +123,41 @@ cdef void weight_row(const Problem* problem, int i, double* weights) noexcept no
         weights[j] = within
 
 
-cdef void _describe_target(Problem* problem, double* row) noexcept nogil:
-    cdef int i, j
+cdef void _describe_graded(Problem* problem) noexcept nogil:
+    # A row's pairs are its own term plus those of the earlier rows, whose sums run along.
+    cdef const double* positions = problem.positions
+    cdef int i, n = problem.n_samples
+    cdef double own, earlier, mean = 0, squares = 0, earlier_sum = 0, earlier_squares = 0
+    for i in range(n):
+        mean += (problem.lower * (n - 1 - i) + problem.higher * i) * positions[i]
+    problem.target_mean = problem.offset + mean / problem.n_pairs
+    for i in range(n):
+        # Taken from the median, so that nothing cancels when most scores tie.
+        earlier = problem.lower * (positions[i] - positions[n // 2])
+        own = problem.lower * positions[n // 2] + problem.higher * positions[i]
+        own -= mean / problem.n_pairs
+        squares += i * own * own + 2 * own * earlier_sum + earlier_squares
+        earlier_sum += earlier
+        earlier_squares += earlier * earlier
+    problem.target_sd, problem.target_max = sqrt(squares / problem.n_pairs), 1
+
+
+cdef void _describe_matrix(Problem* problem) noexcept nogil:
+    cdef size_t i, j, n = problem.n_samples
     cdef double part, total = 0, largest = 0
-    if problem.kind == CLASSES:
-        problem.target_mean, problem.target_max = problem.between_share, 1
-        problem.target_sd = sqrt(problem.within_share * problem.between_share)
-        return
-    for i in range(1, problem.n_samples):
-        target_row(problem, i, row)
+    for i in range(1, n):
         part = 0
         for j in range(i):
-            part += row[j]
-            largest = max(largest, row[j])
+            part += problem.matrix[i * n + j]
+            largest = max(largest, problem.matrix[i * n + j])
         total += part
     cdef double mean = total / problem.n_pairs
     total = 0
-    for i in range(1, problem.n_samples):
-        target_row(problem, i, row)
+    for i in range(1, n):
         part = 0
         for j in range(i):
             # Relative to the largest value, since a tiny target's squares would underflow.
-            part += ((row[j] - mean) / largest) ** 2
+            part += ((problem.matrix[i * n + j] - mean) / largest) ** 2
         total += part
     problem.target_mean, problem.target_max = mean, largest
     problem.target_sd = largest * sqrt(total / problem.n_pairs)
@@ -143,15 +165,34 @@ cdef void _describe_target(Problem* problem, double* row) noexcept nogil:
 
 cdef void _rank_target(Problem* problem, Keyed* items, double* row) noexcept nogil:
     cdef size_t pair = 0
+    cdef double squares = 0
     cdef int i, j
     for i in range(1, problem.n_samples):
         target_row(problem, i, row)
         for j in range(i):
             items[pair] = Keyed(row[j], pair)
             pair += 1
-    standardize_ranks(items, problem.n_pairs, items + problem.n_pairs)
+    centre_ranks(items, problem.n_pairs, items + problem.n_pairs)
     for pair in range(problem.n_pairs):
-        problem.target_ranks[<size_t> items[pair].payload] = items[pair].key
+        squares += items[pair].key ** 2
+    cdef double gain = 1 / sqrt(squares * problem.n_pairs)
+    for pair in range(problem.n_pairs):
+        problem.target_ranks[<size_t> items[pair].payload] = items[pair].key * gain
+    problem.rank_weights = RankWeights(1.0 / problem.n_pairs, 0, 0)
+
+
+cdef void _rank_classes(Problem* problem) noexcept nogil:
+    # Ranking a target of two values changes nothing once it is standardized.
+    cdef double between = problem.within_share / problem.target_sd
+    cdef double within = -problem.between_share / problem.target_sd
+    cdef double* row = problem.target_ranks
+    cdef int i, j
+    for i in range(1, problem.n_samples):
+        weight_row(problem, i, row)
+        for j in range(i):
+            row[j] *= between if j < problem.class_starts[problem.class_of[i]] else within
+        row += i
+    problem.rank_weights = RankWeights(0, 1 / between, 1 / within)
 
 
 cdef inline double _gain_to_float32(double largest) noexcept nogil:

@@ -7,7 +7,7 @@ from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport allocate, should_stop
 from simmap._kernels.search.enumerator cimport seek, start_enumerator, step_prefix
 from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
-from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, SPEARMAN
+from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, SPEARMAN, error_scale
 from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 from simmap._kernels.search.toplist cimport offer
@@ -16,7 +16,7 @@ from simmap._kernels.search.toplist cimport offer
 cdef enum:
     BATCH = 512
     MOST_WAITING = 2048
-    FEW_MISJUDGED = 32
+    FEW_LOOSE = 24
     # From here on, scoring sorted norms in float64 beats the general kernel.
     MANY_ROWS = 1600
 
@@ -161,15 +161,16 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
     # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
     cdef const Plan* plan = worker.plan
     cdef bint can_refine = worker.uses_quick and plan.general.screen != NULL
-    cdef int64_t too_many = worker.n_misjudged + FEW_MISJUDGED
+    cdef double wide = 0.02 * error_scale(plan.problem)
     cdef const int* subset
     cdef double error
-    cdef int place = 0
+    cdef bint is_misjudged
+    cdef int place = 0, n_loose = 0
     sort_keyed(worker.waiting, worker.n_waiting, worker.waiting + MOST_WAITING)
     while place < worker.n_waiting and worker.waiting[place].key <= _screen_cutoff(worker):
         if should_stop(worker.watch):
             break
-        if can_refine and worker.n_misjudged > too_many:
+        if can_refine and n_loose > FEW_LOOSE and worker.best.count == worker.best.capacity:
             _refine_waiting(worker, place)
             can_refine = False
             continue
@@ -181,7 +182,9 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
             worker.n_scored += 1
             if worker.watch == NULL or not worker.watch.stopped:
                 offer(worker.best, subset, error)
-        worker.n_misjudged += error > 1.0001 * worker.best.cutoff
+        is_misjudged = error > 1.0001 * worker.best.cutoff
+        worker.n_misjudged += is_misjudged
+        n_loose += is_misjudged or error > worker.waiting[place].key / plan.problem.unit + wide
         place += 1
     worker.n_waiting = 0
 
@@ -231,10 +234,11 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
     worker.n_runs = worker.n_batched = 0
     # A quick screen that lets too much through costs more than it saves. It gets another chance
     # as the count of screened subsets grows, and with it the cutoff falls.
+    cdef bint pays = worker.n_misjudged <= 256 + worker.n_quick // 8 + worker.n_screened // 256
     if worker.plan.quick.screen != NULL and worker.plan.general.screen != NULL:
-        worker.uses_quick = (
-            worker.n_misjudged <= 256 + worker.n_quick // 8 + worker.n_screened // 256
-        )
+        if pays != worker.uses_quick:
+            _prove_waiting(worker)
+            worker.uses_quick = pays
 
 
 cdef inline void _add_run(Worker* worker, const int* prefix, int first, int count) noexcept nogil:

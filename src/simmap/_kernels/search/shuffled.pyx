@@ -101,10 +101,12 @@ def best_errors(list shuffles not None, int size, *, int n_fixed, int n_threads)
         return None
 
     cdef int64_t part, count = workers[0].walk.count
-    cdef int64_t length = (count // (256 * n_threads) // 64 + 1) * 64
+    cdef int64_t length = min(count // (256 * n_threads) // 64 + 1, 16) * 64
     cdef int64_t n_parts = (count - 1) // length + 1
     job.watch = start_watch()
     for part in prange(n_parts, nogil=True, num_threads=n_threads, schedule="dynamic"):
         _search_ranks(workers + threadid(), part * length, min((part + 1) * length, count))
+        if job.watch.stopped:
+            break
     end_watch(&job.watch)
     return lowest.min(axis=0)

@@ -4,10 +4,18 @@ from simmap._kernels.search.sorting cimport Keyed
 cdef enum:
     RANK_BINS = 4096
 
-# Sorts the items and replaces each key by its average rank, scaled to mean 0 and variance 1.
-cdef void standardize_ranks(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil
-# 1 - Spearman's rho between the keys and the payloads, which are standardized ranks; or only a
-# lower bound on it, if that bound is above `cutoff`. `spare` holds max(n_items, RANK_BINS).
+# A pair's payload is its weight times its standardized target, so the weight can be had back:
+# it is `equal`, plus the payload times one of the other two according to its sign.
+cdef struct RankWeights:
+    double equal
+    double if_positive
+    double if_negative
+
+# Sorts the items and replaces each key by its average rank less the middle rank.
+cdef void centre_ranks(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil
+# 1 - the weighted correlation of the keys' ranks with the target; or only a lower bound on it, if
+# that bound is above `cutoff`. `spare` holds max(n_items, 2 * RANK_BINS).
 cdef double rank_error(
-    Keyed* items, size_t n_items, Keyed* spare, double flat_range, double cutoff
+    Keyed* items, size_t n_items, Keyed* spare, RankWeights weights, double flat_range,
+    double cutoff,
 ) noexcept nogil
