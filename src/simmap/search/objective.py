@@ -204,10 +204,10 @@ class Objective:
         n_pairs = n * (n - 1) // 2
         if self.loss == "spearman":
             way_out = "Use the Pearson loss, fewer threads or fewer rows."
-            if n_pairs > MOST_RANKED_PAIRS:
-                raise TooLargeError(f"{n:,} rows are too many for Spearman's loss. {way_out}")
             what = f"Spearman's loss on {n:,} rows and {n_threads} threads"
             require_memory((8 + 32 * n_threads) * n_pairs, what, way_out)
+            if n_pairs > MOST_RANKED_PAIRS:
+                raise TooLargeError(f"{n:,} rows are too many for Spearman's loss. {way_out}")
         elif isinstance(self.target, MatrixTarget):
             require_memory(6 * n_pairs, f"A matrix target of {n:,} rows", "Use fewer rows.")
 

@@ -24,11 +24,10 @@ def test_few_subsets_need_float64(isa, kind, metric, loss):
     assert n_scored < 0.05 * n_screened
 
 
-@pytest.mark.parametrize(("metric", "far"), [("cosine", 1.0), ("magnitude", 0.2)])
-def test_a_loose_screen_gives_way_to_the_general_kernel(metric, far):
+def test_a_loose_screen_gives_way_to_the_general_kernel():
     rng = np.random.default_rng(4)
     X = make_table("gaussian", 30, 40, rng)
-    objective = make_objective(X, make_target("2 classes", X, rng)[0], metric=metric, far=far)
+    objective = make_objective(X, make_target("2 classes", X, rng)[0], far=1.0)
     scanner = objective.scanner(4, n_threads=1)
     scanner.scan(0, objective.count(4))
     [(n_screened, n_misjudged, _)] = scanner.kernel.work
@@ -96,3 +95,13 @@ def test_cosine_correlations_stay_screened_on_thousands_of_rows_of_noise(isa, ki
     scanner.scan(0, 220)
     [(_, n_misjudged, _)] = scanner.kernel.work
     assert n_misjudged < 55
+
+
+def test_magnitude_stays_screened_when_gaps_pass_far(isa):
+    rng = np.random.default_rng(10)
+    labels = np.arange(120) % 2
+    X = rng.normal(3.0 * labels + rng.normal(size=120), 0.5, size=(24, 120)).T
+    scanner = make_objective(X, targets.classes(labels), metric="magnitude").scanner(4, n_threads=1)
+    scanner.scan(0, 10626)
+    [(n_screened, n_misjudged, _)] = scanner.kernel.work
+    assert n_misjudged < 0.02 * n_screened

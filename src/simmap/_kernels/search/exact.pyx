@@ -19,6 +19,12 @@ from simmap._kernels.search.sorting cimport sort_keyed
 from simmap._kernels.search.spearman cimport RANK_BINS, rank_error
 
 
+cdef enum:
+    # Sums over pairs are kept in this many parts, which lets the compiler use vectors without
+    # changing the order of any addition.
+    PARTS = 4
+
+
 cdef void start_scorer(
     Scorer* scorer, const Problem* problem, int size, Arena* arena
 ) noexcept nogil:
@@ -27,9 +33,9 @@ cdef void start_scorer(
     scorer.problem, scorer.size = problem, size
     scorer.norms = <double*> allocate(arena, n * sizeof(double))
     scorer.coordinates = <double*> allocate(arena, size * n * sizeof(double))
-    scorer.values = <double*> allocate(arena, n * sizeof(double))
-    scorer.targets = <double*> allocate(arena, n * sizeof(double))
-    scorer.weights = <double*> allocate(arena, n * sizeof(double))
+    scorer.values = <double*> allocate(arena, (n + PARTS) * sizeof(double))
+    scorer.targets = <double*> allocate(arena, (n + PARTS) * sizeof(double))
+    scorer.weights = <double*> allocate(arena, (n + PARTS) * sizeof(double))
     scorer.class_sums = <double*> allocate(arena, size * sizeof(double))
     scorer.items = <Keyed*> allocate(arena, n_items * sizeof(Keyed))
 
@@ -112,55 +118,81 @@ cdef inline bint _stops_at(int row, Watch* watch) noexcept nogil:
     return row % 128 == 0 and should_stop(watch)
 
 
+cdef int _load_pairs(Scorer* scorer, int i) noexcept nogil:
+    """Load row i's map, target and weights, and return how many groups of PARTS they fill."""
+    _map_row(scorer, i)
+    target_row(scorer.problem, i, scorer.targets)
+    weight_row(scorer.problem, i, scorer.weights)
+    memset(scorer.weights + i, 0, PARTS * sizeof(double))
+    return (i + PARTS - 1) // PARTS
+
+
+cdef inline double _drain(double* parts) noexcept nogil:
+    cdef double total = 0
+    cdef int part
+    for part in range(PARTS):
+        total += parts[part]
+        parts[part] = 0
+    return total
+
+
 cdef double _absolute(Scorer* scorer, Watch* watch) noexcept nogil:
-    cdef const double* values
-    cdef double part, total = 0, far = scorer.problem.far
-    cdef int i, j
+    cdef double parts[PARTS]
+    cdef double total = 0, far = scorer.problem.far
+    cdef Py_ssize_t i, j, group, part
+    memset(parts, 0, sizeof(parts))
     for i in range(1, scorer.problem.n_samples):
         if _stops_at(i, watch):
             break
-        values = _map_row(scorer, i)
-        target_row(scorer.problem, i, scorer.targets)
-        weight_row(scorer.problem, i, scorer.weights)
-        part = 0
-        for j in range(i):
-            part += scorer.weights[j] * fabs(values[j] - far * scorer.targets[j])
-        total += part
+        for group in range(_load_pairs(scorer, i)):
+            for part in range(PARTS):
+                j = group * PARTS + part
+                parts[part] += scorer.weights[j] * fabs(scorer.values[j] - far * scorer.targets[j])
+        total += _drain(parts)
     return total
+
+
+cdef bint _is_flat(Scorer* scorer, Watch* watch) noexcept nogil:
+    cdef double low = INFINITY, high = -INFINITY
+    cdef int i, j
+    for i in range(1, scorer.problem.n_samples):
+        _map_row(scorer, i)
+        for j in range(i):
+            low, high = min(low, scorer.values[j]), max(high, scorer.values[j])
+        if high - low > flat_range(scorer.problem) or _stops_at(i, watch):
+            return False
+    return True
 
 
 cdef double _pearson(Scorer* scorer, Watch* watch) noexcept nogil:
     cdef const Problem* problem = scorer.problem
-    cdef int i, j, last = problem.n_samples - 1
-    cdef const double* values = _map_row(scorer, last)
-    cdef double centre = 0, low = INFINITY, high = -INFINITY, target_mean = problem.target_mean
-    cdef double mean = 0, squares = 0, products = 0, residue = 0
-    cdef double row_sum, row_squares, row_products, row_residue, weighted
+    cdef Py_ssize_t i, j, group, part, last = problem.n_samples - 1
+    cdef double parts[3][PARTS]
+    cdef double weighted, centre = 0, mean = 0, squares = 0, products = 0
+    if _is_flat(scorer, watch):
+        return 1
     # Moments are taken about one row's mean, so that a nearly constant map keeps its digits.
+    _map_row(scorer, last)
     for j in range(last):
-        centre += values[j] / last
+        centre += scorer.values[j] / last
+    memset(parts, 0, sizeof(parts))
     for i in range(1, last + 1):
         if _stops_at(i, watch):
             break
-        values = _map_row(scorer, i)
-        target_row(problem, i, scorer.targets)
-        weight_row(problem, i, scorer.weights)
-        row_sum = row_squares = row_products = row_residue = 0
-        for j in range(i):
-            low, high = min(low, values[j]), max(high, values[j])
-            weighted = scorer.weights[j] * (values[j] - centre)
-            row_sum += weighted
-            row_squares += weighted * (values[j] - centre)
-            row_products += weighted * (scorer.targets[j] - target_mean)
-            row_residue += scorer.weights[j] * (scorer.targets[j] - target_mean)
-        residue += row_residue
-        mean += row_sum
-        squares += row_squares
-        products += row_products
-    if high - low <= flat_range(problem) or squares <= mean * mean:
+        for group in range(_load_pairs(scorer, i)):
+            for part in range(PARTS):
+                j = group * PARTS + part
+                weighted = scorer.weights[j] * (scorer.values[j] - centre)
+                parts[0][part] += weighted
+                parts[1][part] += weighted * (scorer.values[j] - centre)
+                parts[2][part] += weighted * (scorer.targets[j] - problem.target_mean)
+        mean += _drain(parts[0])
+        squares += _drain(parts[1])
+        products += _drain(parts[2])
+    if squares <= mean * mean:
         return 1
-    # The residue is what rounding left in the target's mean; a nearly constant target feels it.
-    return 1 - (products - mean * residue) / problem.target_sd / sqrt(squares - mean * mean)
+    products -= mean * problem.target_residue
+    return 1 - products / problem.target_sd / sqrt(squares - mean * mean)
 
 
 cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogil:

@@ -57,6 +57,7 @@ cdef struct Problem:
     double higher
     const double* matrix
     double target_mean
+    double target_residue  # what rounding left out of the mean; a nearly constant target feels it
     double target_sd
     double target_max
     double* target_ranks  # SPEARMAN: per pair, standardized and times the pair's weight

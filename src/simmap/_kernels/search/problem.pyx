@@ -152,15 +152,18 @@ cdef void _describe_matrix(Problem* problem) noexcept nogil:
             largest = max(largest, problem.matrix[i * n + j])
         total += part
     cdef double mean = total / problem.n_pairs
+    cdef double gain = 1 / max(largest, 1e-300), residue = 0
     total = 0
     for i in range(1, n):
         part = 0
         for j in range(i):
             # Relative to the largest value, since a tiny target's squares would underflow.
-            part += ((problem.matrix[i * n + j] - mean) / largest) ** 2
+            part += ((problem.matrix[i * n + j] - mean) * gain) ** 2
+            residue += problem.matrix[i * n + j] - mean
         total += part
     problem.target_mean, problem.target_max = mean, largest
-    problem.target_sd = largest * sqrt(total / problem.n_pairs)
+    problem.target_residue = residue / problem.n_pairs
+    problem.target_sd = sqrt(total / problem.n_pairs) / gain
 
 
 cdef void _rank_target(Problem* problem, Keyed* items, double* row) noexcept nogil:
