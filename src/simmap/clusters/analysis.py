@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap.clusters.gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
-from simmap.clusters.kmeans import RandomSource, sweep
+from simmap.clusters.kmeans import sweep
 from simmap.clusters.sample import Floats, Positions, Sample
 from simmap.clusters.solutions import Clustering, Settings, Sweep, nearest_centroids
 from simmap.errors import check_count
 from simmap.features import Features, TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress
+from simmap.seeds import RngLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -182,7 +183,7 @@ def analyze_clusters(
     scale: str = "standard",
     ordered: bool = False,
     subjects: ArrayLike | None = None,
-    rng: RandomSource = None,
+    rng: RngLike = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> ClusterAnalysis:

@@ -15,10 +15,10 @@ from simmap.features import Features, TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
 from simmap.resources import require_memory
+from simmap.seeds import RngLike, draw_seed
 
 __all__ = ["Clustering", "Sweep", "centroid_index", "gla", "random_swap", "sweep"]
 
-RandomSource = int | np.random.Generator | None
 MAX_STEPS = 10**12
 
 
@@ -59,7 +59,7 @@ def random_swap(
     *,
     n_swaps: int | Literal["auto"] = "auto",
     guided: bool = True,
-    rng: RandomSource = None,
+    rng: RngLike = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> Clustering:
@@ -83,7 +83,7 @@ def random_swap(
     )
     rows = _checked_rows(features, n_clusters)
     _check_distinct(rows, n_clusters)
-    seed = _draw_seed(rng)
+    seed = draw_seed(rng)
     found, labels = np.empty((n_clusters, rows.shape[1])), np.empty(len(rows), np.int32)
     with _reporter(progress, 100, "%") as report:
         sse, n_steps = entry.random_swap(
@@ -104,7 +104,7 @@ def sweep(
     values: TableLike,
     max_clusters: int,
     *,
-    rng: RandomSource = None,
+    rng: RngLike = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> Sweep:
@@ -120,7 +120,7 @@ def sweep(
     n_centroids = max_clusters * (max_clusters + 1) // 2
     rows = _checked_rows(features, max_clusters, n_kept=n_centroids)
     _check_distinct(rows, max_clusters)
-    seed = _draw_seed(rng)
+    seed = draw_seed(rng)
     sse, stacked = np.empty(max_clusters), np.empty((n_centroids, rows.shape[1]))
     with _reporter(progress, max_clusters, "counts") as report:
         entry.sweep(rows, sse, stacked, seed, thread_count(n_threads), report)
@@ -173,16 +173,6 @@ def _check_distinct(rows: NDArray[np.float64], n_clusters: int) -> None:
         f"There {points} in the {len(rows):,} rows, too few for {n_clusters:,} clusters. "
         f"Ask for at most {len(seen)}."
     )
-
-
-def _draw_seed(rng: RandomSource) -> int:
-    """A whole number that repeats the run when it is given as `rng`."""
-    if isinstance(rng, int | np.integer):
-        return check_count("rng", rng, 0, 2**64 - 1)
-    try:
-        return int(np.random.default_rng(rng).integers(2**63))
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be a whole number or a NumPy Generator; got {rng!r}.") from None
 
 
 def _reporter(progress: Progress, total: int, unit: str) -> AbstractContextManager[Any]:
