@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from simmap import InputError
@@ -16,6 +16,12 @@ X = np.random.default_rng(0).integers(1, 9, (60, 6)) * UNITS
 def test_scaling_has_the_bits_of_the_definition(scale):
     scaled = Features.from_table(X).scaled(scale)
     assert_array_equal(scaled.values, reference.scale_columns(X, scale))
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e-170, 1e-300])
+def test_standard_scaling_survives_units_whose_squares_underflow(unit):
+    scaled = Features.from_table(X[:, 4:5] * unit).scaled("standard")
+    assert_allclose(scaled.values, reference.scale_columns(X[:, 4:5], "standard"), atol=1e-14)
 
 
 def test_winsorizing_follows_the_definition_and_never_flattens_a_column():

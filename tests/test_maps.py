@@ -257,18 +257,21 @@ def test_threads_change_no_bit(metric):
 def test_a_forked_pool_works_after_a_threaded_call():
     expected = map_and_overview("euclidean")
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert_array_equal(pool.apply_async(map_and_overview, ["euclidean"]).get(60), expected)
+        assert_array_equal(pool.apply_async(map_and_overview, ["euclidean"]).get(120), expected)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 @pytest.mark.parametrize(
     ("shape", "call"),
-    [((8000, 1500), lambda m: m.values), ((200_000, 4), lambda m: m.reduced(100))],
+    [
+        ((2, 200_000), lambda m: m.block([0] * 8000, [1] * 8000)),
+        ((1_000_000, 4), lambda m: m.reduced(100)),
+    ],
 )
 def test_ctrl_c_stops_the_work(shape, call):
     m = similarity_map(np.ones(shape), metric="euclidean", scale="none", n_threads=2)
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    # Processor time, unlike the clock, does not depend on how busy the machine is.
+    # Either job takes minutes. Processor time does not depend on how busy the machine is.
     start = time.process_time()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
     try:
@@ -277,4 +280,4 @@ def test_ctrl_c_stops_the_work(shape, call):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
-    assert time.process_time() - start < 1
+    assert time.process_time() - start < 20

@@ -62,6 +62,13 @@ def test_a_sample_is_judged_against_its_own_class_in_the_original_units():
     assert "1. S10 (m)" in repr(found)
 
 
+def test_rows_that_share_a_name_are_told_apart():
+    table = pd.DataFrame({"F0": [1, 2, 90, 3, 4]}, index=list("abaca"))
+    found = explain_outliers(similarity_map(table, metric="euclidean"))
+    assert found.row_labels[0] == "a #2"
+    assert sorted(found.row_labels) == ["a #1", "a #2", "a #3", "b", "c"]
+
+
 def test_the_order_of_the_map_changes_nothing():
     rng = np.random.default_rng(3)
     X = sum(cohort(rng))

@@ -1,19 +1,23 @@
 """The public Cython interface: argument checks in front of the kernels. capi.pxd documents it."""
 
-from simmap._kernels import runtime as python_runtime
-from simmap.features import LARGEST_VALUE
-from simmap.targets import SHAPES
+from simmap import features, targets
+from simmap._kernels import runtime
 
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memset
 
-from simmap._kernels.clusters cimport loops
+cimport simmap._kernels.clusters.loops as loops
+cimport simmap._kernels.pairwise.maps as maps
+cimport simmap._kernels.pairwise.types as types
+cimport simmap._kernels.search.enumerator as walks
+cimport simmap._kernels.search.exact as exact
+cimport simmap._kernels.search.problem as problems
+cimport simmap._kernels.search.scan as scan
+cimport simmap._kernels.search.toplist as toplist
 from simmap._kernels.clusters.job cimport Job
-from simmap._kernels.pairwise cimport maps, types
 from simmap._kernels.runtime cimport Arena, allocate, release
-from simmap._kernels.search cimport enumerator as walks, exact, problem as problems, scan, toplist
 
 
 cdef struct OwnedEnumerator:
@@ -26,12 +30,12 @@ cdef struct OwnedObjective:
     Arena arena
     const problems.Problem* problem
 
-cdef double LARGEST = LARGEST_VALUE
-cdef int MAX_THREADS = python_runtime.MAX_THREADS
+cdef double LARGEST = features.LARGEST_VALUE
+cdef int MAX_THREADS = runtime.MAX_THREADS
 # Past this, a size in bytes could overflow before the allocation fails.
 cdef double MOST_CELLS = 2.0 ** 56
 cdef double SHAPE_TERMS[4][3]
-SHAPE_TERMS = list(SHAPES.values())
+SHAPE_TERMS = list(targets.SHAPES.values())
 
 
 cdef bint _within(const double* values, Py_ssize_t count, double low, double high) noexcept nogil:

@@ -19,6 +19,8 @@ SCALES = ("unit", "symmetric", "centered", "standard", "none")
 LARGEST_VALUE = 1e120
 # Scaled values below this are rounding noise, which cosine would turn into a direction.
 NOISE = 1e-12
+# Across a smaller span, the squares in a standard deviation underflow.
+TINY_SPAN = 1e-140
 
 
 def resolve_scale(scale: str, metric: str) -> str:
@@ -133,7 +135,11 @@ class Features:
         varies = span > 0
         if scale == "standard":
             scaled = self.values - self.values.mean(axis=0)
-            scaled /= np.where(varies, self.values.std(axis=0), 1)
+            spread = self.values.std(axis=0)
+            tiny = varies & (span < TINY_SPAN)
+            scaled[:, tiny] /= span[tiny]
+            spread[tiny] = scaled[:, tiny].std(axis=0)
+            scaled /= np.where(varies, spread, 1)
         else:
             scaled = self.values - low
             scaled /= np.where(varies, span, 1)

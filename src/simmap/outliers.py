@@ -1,6 +1,8 @@
 """Which samples are unlike their own class in a map, and which features make them so."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,7 +36,7 @@ class Outliers:
 
     Attributes:
         rows: Each sample's position in the input.
-        row_labels: Its name.
+        row_labels: Its name. Where rows share one, "S1 #2" is the second row named S1.
         classes: Its class.
         map_scores: How unusual its distance to its classmates in the map is.
         value_scores: How unusual its most extreme single value is.
@@ -164,7 +166,7 @@ def explain_outliers(
         typical[listed] = np.median(original.values[classmates], axis=0)
     columns = np.argsort(-blame, axis=1, kind="stable")[:, :n_features]
 
-    row_labels = original.row_labels
+    row_labels = _distinct_names(original.row_labels)
     return Outliers(
         rows=read_only(rows),
         row_labels=tuple(row_labels[row] for row in rows),
@@ -179,6 +181,11 @@ def explain_outliers(
         metric=similarity_map.metric,
         scale=similarity_map.scale,
     )
+
+
+def _distinct_names(names: tuple[str, ...]) -> list[str]:
+    repeats = {name: count(1) for name, total in Counter(names).items() if total > 1}
+    return [f"{name} #{next(repeats[name])}" if name in repeats else name for name in names]
 
 
 def _classes(similarity_map: SimilarityMap, labels: ArrayLike | Labels | None) -> Labels:

@@ -8,6 +8,7 @@ foreach directive : [
   'cdivision=True',
   'initializedcheck=False',
   'auto_pickle=False',
+  'autotestdict=False',
 ]
   cython_args += ['-X', directive]
 endforeach
@@ -15,7 +16,13 @@ endforeach
 # clang-cl takes GCC-style options behind a prefix.
 gnu = cc.get_argument_syntax() == 'msvc' ? '/clang:' : ''
 common_args = [gnu + '-fno-math-errno']
-if openmp.found() and cc.has_function('omp_pause_resource_all', dependencies: openmp)
+# Pausing LLVM's runtime only puts its threads to sleep. It relies on a fork handler of its own,
+# which importing scikit-learn turns off.
+if (
+  openmp.found()
+  and cc.has_function('omp_pause_resource_all', dependencies: openmp)
+  and not cc.has_header_symbol('omp.h', 'KMP_VERSION_MAJOR', dependencies: openmp)
+)
   common_args += '-DSIMMAP_CAN_PAUSE_THREADS'
 endif
 
