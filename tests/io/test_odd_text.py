@@ -188,3 +188,31 @@ def test_a_file_past_the_memory_is_refused_with_its_size(read, monkeypatch):
     monkeypatch.setattr(resources, "available_memory", lambda: 10**6)
     with pytest.raises(TooLargeError, match="needs 40 MB"):
         read(gzip.compress(b"1,2\n" * 5_000_000, compresslevel=1))
+
+
+@pytest.mark.parametrize("rows", [("1", "2", "3"), ("anna", "ben", "cy")])
+def test_r_row_names_saved_again_by_a_spreadsheet_do_not_shift_the_names(read, rows):
+    lines = [f"{row},{at},{at}.5,0.{9 - at}\n" for at, row in enumerate(rows)]
+    with pytest.raises(InputError, match=r"one column too far left.*'id'"):
+        read("id,F0,HNR,\n" + "".join(lines))
+
+
+def test_unquoted_r_row_numbers_in_a_csv_file(read):
+    assert read("g,F0\n1,u,1.5\n2,v,2.5\n").to_dict("list") == {"g": ["u", "v"], "F0": [1.5, 2.5]}
+    for doubtful in ("id,F0\n1,210,5\n2,118,5\n", "id,who,F0\n1,Ek,Bo,1.5\n2,Li,Al,2.5\n"):
+        with pytest.raises(InputError, match="row 2"):
+            read(doubtful)
+
+
+def test_a_fraction_among_many_names_is_a_name(read):
+    assert read("a,b,c,d,e,0.5\n1,2,3,4,5,6.5\n4,1,2,8,3,0.1\n").columns[-1] == "0.5"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("index", [["id"], ["id", "g"]])
+def test_pandas_columns_of_two_levels_keep_their_index_names(tmp_path, suffix, index):
+    table = pd.DataFrame({"id": list("uvw"), "g": list("xyx"), "a": [1.5, 2, 7], "b": [0.5, 3, 1]})
+    saved = pd.concat({"voice": table.set_index(index)}, axis=1)
+    path = tmp_path / f"voices.{suffix}"
+    saved.to_csv(path) if suffix == "csv" else saved.to_excel(path)
+    pd.testing.assert_frame_equal(read_table(path), table)

@@ -21,6 +21,9 @@ _ID_NAME = re.compile(
     rf"(?:{_UNIT}|file) ?(?:{_TAG})?|{_TAG}|(?:.* )?id|id (?:{_UNIT})"
     r"|frame ?index|unnamed \d+|level 0"
 )
+_COUNTER_NAME = re.compile(
+    rf"row ?(?:{_TAG})?|index|idx|number|num|no|nr|frame ?index|unnamed \d+|level 0|"
+)
 # Only cells that match can be changed by `clean_text`, and most columns have none.
 _NEEDS_CLEANING = r"^[ ']| $|[^ -~]"
 _SAMPLE_SIZE = 100
@@ -32,8 +35,20 @@ def is_id_name(name: str) -> bool:
     >>> [is_id_name(name) for name in ("subject#", "PatientID", "centroid", "severity_index")]
     [True, True, False, False]
     """
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return name == "#" or _ID_NAME.fullmatch(" ".join(words).casefold()) is not None
+    return name == "#" or _ID_NAME.fullmatch(" ".join(words_of(name))) is not None
+
+
+def is_counter_name(name: str) -> bool:
+    """Whether a column's name says that it numbers the rows of its own file.
+
+    >>> [is_counter_name(name) for name in ("Unnamed: 0", "No.", "#", "patient no")]
+    [True, True, True, False]
+    """
+    return _COUNTER_NAME.fullmatch(" ".join(words_of(name))) is not None
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def holds_numbers(column: pd.Series) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from simmap.errors import InputError
 from simmap.io.cells import is_number, is_word
@@ -43,6 +43,7 @@ def find_layout(rows: Sequence[Row], source: Source) -> Layout:
     """Tell titles, names, units and data apart. A row that could be names or data is an error."""
     if not any(map(any, rows)):
         raise source.error("the file is empty.")
+    rows, index_names = _without_index_names(rows)
     head = _Head(rows, source)
     if source.header_row is None:
         header, start = head.guess()
@@ -58,7 +59,24 @@ def find_layout(rows: Sequence[Row], source: Source) -> Layout:
     if skipped:
         first = quoted(next(filter(None, rows[skipped[0]])))
         notes.append(f"Skipped {numbered('row', [at + 1 for at in skipped])} ({first}): not data.")
-    return Layout(None if header is None else rows[header], start, tuple(notes))
+    names = None if header is None else rows[header]
+    if names and index_names:
+        names = index_names + names[len(index_names) :]
+        start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
+    return Layout(names, start, tuple(notes))
+
+
+def _without_index_names(rows: Sequence[Row]) -> tuple[Sequence[Row], Row]:
+    """Under several rows of names, pandas gives the names of the index a row of their own."""
+    above = list(takewhile(lambda row: not any(row[:1]), rows))
+    levels = list(filter(any, above))
+    if len(levels) < 2 or len(above) == len(rows) or any(map(is_number, levels[-1])):
+        return rows, []
+    row = rows[len(above)]
+    names = list(takewhile(is_word, row))
+    if any(row[len(names) :]) or any(levels[-1][: len(names)]):
+        return rows, []
+    return [*above, [], *rows[len(above) + 1 :]], names
 
 
 class _Head:
@@ -120,7 +138,9 @@ class _Head:
         # R leaves out the name of the first column, which moves the others left.
         if len(self.rows[at]) == usual_width(self.typical) - 1 and self.textual[:1] == [0]:
             words = list(filter(is_word, ["", *self.rows[at]][: self.numeric[-1] + 1]))
-        return 2 * len(words) >= len(self.numeric) and all(map(str.isdigit, numbers))
+        # A spoilt sample repeats its few words; names differ, and a few of them may be fractions.
+        are_names = all(map(str.isdigit, numbers)) or len(set(words)) > 4 * len(numbers)
+        return 2 * len(words) >= len(self.numeric) and are_names
 
     def choose_names(self, candidates: list[int]) -> tuple[int, int]:
         """Of several rows of words, the names are the most varied: groups and units repeat."""

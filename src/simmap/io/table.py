@@ -70,6 +70,8 @@ def tidy(
         frame.isetitem(at, column.array)
         if fault:
             faults[unique[at]] = fault
+    if given[0] and not given[-1]:
+        _refuse_shifted_names(frame, given[0], source)
     row_names = None
     if names and not given[0] and ROW_NAMES not in unique and _may_name_rows(frame.iloc[:, 0]):
         faults.pop(unique[0], None)
@@ -91,6 +93,17 @@ def _clean_name(name: str) -> str:
 
 def _may_name_rows(column: pd.Series) -> bool:
     return not holds_numbers(column) or is_whole(column)
+
+
+def _refuse_shifted_names(frame: pd.DataFrame, first_name: str, source: Source) -> None:
+    """R's write.table has no cell above the row names, and a spreadsheet adds it at the far end."""
+    first, last = frame.iloc[:, 0], frame.iloc[:, -1]
+    if 2 * last.count() > len(last) and first.is_unique and _may_name_rows(first):
+        raise source.error(
+            "the last column has values but no name, so every name may stand one column too far "
+            f"left, as R's write.table puts them. If {quoted(first_name)} is not the first "
+            "column's name, insert an empty cell before it. Otherwise name the last column."
+        )
 
 
 def _distinct_names(given: list[str]) -> tuple[list[str], list[str]]:

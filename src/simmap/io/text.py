@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -155,9 +155,9 @@ def _aligned_names(
         are_names = len(set(first)) == len(first) and all(
             cell.isdigit() or is_word(cell) for cell in first
         )
-        is_quoted = next(filter(str.strip, reversed(lines))).startswith('"')
+        is_quoted = sum(line.lstrip().startswith('"') for line in lines) > len(first)
         # In a CSV file, a decimal comma or a comma in a name would give the same extra cell.
-        if are_names and (is_quoted or delimiter != ","):
+        if are_names and (is_quoted or delimiter != "," or _is_counted_and_uncut(first, typical)):
             return ["", *names], ["The first column has no name, and is taken as R's row names."]
     if delimiter == SPACES and len(names) != width:
         raise source.error(
@@ -165,6 +165,16 @@ def _aligned_names(
             "around names that hold spaces, or separate the columns with tabs or commas."
         )
     return names, []
+
+
+def _is_counted_and_uncut(first: Row, typical: list[Row]) -> bool:
+    """Whether rows start 1, 2, 3, with points for decimals and no two words that may be one."""
+    cells = typical[-1]
+    return (
+        first == [str(number) for number in range(1, len(first) + 1)]
+        and any("." in cell and is_number(cell) for cell in cells)
+        and not any(is_word(left) and is_word(right) for left, right in pairwise(cells))
+    )
 
 
 def _code_columns(data: list[Row], names: Row | None) -> list[int]:
@@ -270,7 +280,8 @@ def _check_lengths(
                 cause = (
                     "A cell or a separator is missing, or the row is not data."
                     if len(row) < width
-                    else "Name every column, and put quotes around cells that hold the separator."
+                    else "Name every column, R's row names too, and put quotes around cells that "
+                    "hold the separator."
                 )
                 raise source.error(
                     f"row {number} ({quoted(row[0], 30)}, ...) has {counted(len(row), 'cell')}, "
