@@ -110,3 +110,37 @@ def test_a_partial_join_names_what_is_left_on_both_sides(partners, capsys):
     notes = capsys.readouterr().err
     assert "Warning: labels.csv has no row for 'a.wav'" in notes
     assert "rows for 'c' have no partner" in notes
+
+
+@pytest.mark.parametrize("counter", [None, "index", "No."])
+def test_each_files_own_row_numbers_play_no_part_in_a_join(load, save, labels, voices, counter):
+    def numbered(frame, name):
+        return save(frame.reset_index(drop=True).rename_axis(counter), name, index=True)
+
+    table = numbered(voices.drop(columns="status"), "voices.csv")
+    meta = (str(numbered(labels, "labels.csv")),)
+    dataset = load(table, meta=meta, classes="status")
+    assert dataset.column("classes").tolist() == voices["status"].tolist()
+
+    numbered(labels.rename(columns={"speaker": "who"}), "labels.csv")
+    with pytest.raises(InputError, match="Say how the rows"):
+        load(table, meta=meta, classes="status")
+
+
+def test_by_position_allows_any_first_row_number_but_no_other_order(load, save, labels, voices):
+    table = save(voices.drop(columns="status").set_axis(range(1, 41)), index=True)
+    options = {"by_position": True, "classes": "status"}
+    meta = (str(save(voices[["status", "F0"]], "labels.csv", index=True)),)
+    assert load(table, meta=meta, **options).column("classes").tolist() == voices["status"].tolist()
+    save(labels[["status", "age"]], "labels.csv", index=True)
+    with pytest.raises(InputError, match="'row_names', and differ"):
+        load(table, meta=meta, **options)
+
+
+def test_two_files_without_names_join_by_position(load, save, voices):
+    table = save(voices[["F0", "HNR"]], header=False)
+    classes = [0, 1, 1, 0] * 10
+    meta = (str(save(pd.Series(classes), "y.csv", header=False)),)
+    dataset = load(table, meta=meta, by_position=True, classes="meta_x0")
+    assert dataset.column("classes").tolist() == classes
+    assert dataset.features.names == ("x0", "x1")

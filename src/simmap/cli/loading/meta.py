@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simmap.cli.loading.names import ColumnNames
 from simmap.cli.loading.options import MetaOptions
 from simmap.errors import InputError
-from simmap.io.columns import holds_numbers, is_id_name
+from simmap.io.columns import holds_numbers, is_counter_name, is_id_name
 from simmap.io.reading import load_table
 from simmap.io.source import Source
 from simmap.io.table import Table
@@ -65,16 +65,30 @@ def joined(
                 f"{table.name} has {counted(len(table.frame), 'row')} and {meta.name} has "
                 f"{len(meta.frame):,}, so --by-position cannot pair them."
             )
-        partners, added = np.arange(len(table.frame)), meta.frame
+        partners = np.arange(len(table.frame))
+        # Counters in order say nothing, but after a sort they show whether the rows still agree.
+        counters = [
+            name
+            for name in _counters(meta)
+            if name in table.frame and all(_is_in_order(each.frame[name]) for each in (table, meta))
+        ]
+        added = meta.frame.drop(columns=counters)
         notes.append(f"Joined {meta.name} row by row.")
     else:
         ours, theirs = _key_columns(table, meta, options.join, key)
         partners = _partners(table.frame[ours], meta, theirs)
         notes += _report(table.frame[ours], meta, theirs, partners, partial)
-        added = meta.frame.drop(columns=theirs)
+        counters = [name for name in _counters(meta) if name in table.frame]
+        added = meta.frame.drop(columns=[theirs, *counters])
     added = added.reset_index(drop=True).reindex(partners).set_axis(table.frame.index)
 
-    for name in added.columns.intersection(table.frame.columns):
+    shared = added.columns.intersection(table.frame.columns)
+    new_names = {name: name for name in meta.names}
+    if len(shared) and not meta.has_header:
+        new_names = {name: f"meta_{name}" for name in meta.names}
+        added, shared = added.rename(columns=new_names), shared[:0]
+        notes.append(f"Beside the table's own, its columns are called {listed(added)}.")
+    for name in shared:
         here, there = _spelled(table.frame[name]), _spelled(added.pop(name))
         for row, a, b, partner in zip(table.frame.index, here, there, partners, strict=True):
             if a != b and partner != NO_PARTNER:
@@ -84,7 +98,9 @@ def joined(
                     "together, or rename one column."
                 )
     faults = {
-        name: f"in {meta.name}, {fault}" for name, fault in meta.faults.items() if name in added
+        new_names[name]: f"in {meta.name}, {fault}"
+        for name, fault in meta.faults.items()
+        if new_names[name] in added
     }
     return replace(
         table,
@@ -93,6 +109,16 @@ def joined(
         faults={**table.faults, **faults},
         label_columns=(*table.label_columns, *added.columns),
     )
+
+
+def _counters(table: Table) -> list[str]:
+    """The columns that only number the file's rows, as R and pandas add them unasked."""
+    named = (table.frame[name] for name in filter(is_counter_name, table.names))
+    return [str(each.name) for each in named if each.dtype.kind == "i" and each.is_unique]
+
+
+def _is_in_order(column: pd.Series) -> bool:
+    return holds_numbers(column) and bool((np.diff(column) == 1).all())
 
 
 def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -> tuple[str, str]:
@@ -104,12 +130,13 @@ def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -
             return ours.one(left, "--join"), theirs.one(right, "--join")
         left = key if key and not ours.named(join) else ours.one(join, "--join")
         return left, theirs.one(join, "--join")
-    ids = [name for name in meta.names if _may_identify(meta.frame[name])]
+    # Row numbers would match any other file's, so they cannot vouch for a join.
+    counters = _counters(meta)
+    ids = [name for name in meta.names if name not in counters and _may_identify(meta.frame[name])]
     shared = [(name, other) for other in ids for name in ours.named(other)]
     if len(shared) == 1:
         return shared[0]
     key = key or table.row_names
-    # Row numbers would match any other numbers, so only names can vouch for a join.
     if key and not holds_numbers(table.frame[key]):
         stems = _stems(table.frame[key])
         found = [name for name in ids if stems & _stems(meta.frame[name])]
@@ -148,7 +175,7 @@ def _stems(column: pd.Series) -> set[str]:
 def _partners(keys: pd.Series, meta: Table, name: str) -> NDArray[np.intp]:
     """For each key, the position of its row in `meta`."""
     exact: dict[str, int] = {}
-    repeated = meta.frame.duplicated().tolist()
+    repeated = meta.frame.duplicated([name, *set(meta.names) - set(_counters(meta))]).tolist()
     for at, text in enumerate(_spelled(meta.frame[name])):
         if text and not repeated[at] and exact.setdefault(text, at) != at:
             first, second = meta.frame.index[[exact[text], at]]
