@@ -83,7 +83,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     (`sort=("sex,updrs",)`), or None. These columns are never features and have no missing
     values. A feature that nearly copies the `classes` or `graded` column is flagged.
     """
-    from simmap.cli.loading import copies, meta, missing, roles, stacking
+    from simmap.cli.loading import copies, dates, meta, missing, roles, stacking
     from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
     from simmap.io.wording import counted, listed, quoted
@@ -114,6 +114,9 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     with _blaming(read.name):
         Features.from_table(features)
         labels = {name: roles.checked_labels(kept[name]) for name in label_names}
+        for name in chosen.get("sort", ()):
+            if name not in text:
+                kept[name] = dates.in_time_order(kept[name])
     for name in chosen.get("classes", ()):
         sizes = zip(map(quoted, labels[name].levels), labels[name].counts, strict=True)
         notes.append(f"Classes: {listed(f'{level} ({n:,})' for level, n in sizes)}.")
