@@ -158,3 +158,23 @@ def test_public_tables_give_their_features(load, name, options, shape, flagged):
     dataset = load(data_file(f"tables/{name}"), **options)
     assert dataset.features.values.shape == shape
     assert [warning.split()[1] for warning in warnings_of(dataset)] == flagged
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_leading_id_is_found_with_or_without_row_names_before_it(load, save, voices, index):
+    voices.insert(0, "Proband", np.repeat(np.arange(1001, 1011), 4))
+    dataset = load(save(voices, index=index), classes="status")
+    assert dataset.features.names == FEATURES
+    assert "Proband" in [column.name for column in dataset.ids]
+
+
+def test_a_spreadsheets_day_counts_are_no_feature(load, voices):
+    days = np.random.default_rng(0).integers(0, 900, 40)
+    dataset = load(voices.assign(VisitDate=45000 + days, days_to_date=days), classes="status")
+    assert dataset.features.names == (*FEATURES, "days_to_date")
+
+
+def test_a_column_set_aside_for_its_values_alone_comes_with_the_way_back(load, voices):
+    voices.insert(0, "score", np.arange(40) // 3)
+    assert "If 'score' is a measurement, pass --features '*,score'." in load(voices).notes
+    assert load(voices, features=("*,score",)).features.names == ("score", *FEATURES)

@@ -33,13 +33,9 @@ def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[s
     return warnings
 
 
-def _standardised(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return Features(values, ()).scaled("standard").values
-
-
 def _copies_of_scores(features: Features, labels: Labels) -> dict[int, str]:
     ranks = np.column_stack([average_ranks(each) for each in (labels.codes, *features.values.T)])
-    ranks = _standardised(ranks)
+    ranks = Features(ranks, ()).scaled("standard").values
     correlations = ranks[:, 0] @ ranks[:, 1:] / len(ranks)
     return {
         column: f"their rank correlation is {correlation:.2f}"
@@ -48,23 +44,38 @@ def _copies_of_scores(features: Features, labels: Labels) -> dict[int, str]:
     }
 
 
+def _marks_of_class(
+    values: NDArray[np.float64], members: NDArray[np.bool_], level: str
+) -> dict[int, str]:
+    own = values[members]
+    # Only a column whose neighbours mostly agree can have one value in nearly all of the class.
+    columns = np.flatnonzero((own[1:] == own[:-1]).mean(axis=0) > 0.5)
+    usual = np.median(own[:, columns], axis=0)
+    is_usual = values[:, columns] == usual
+    inside, outside = is_usual[members].mean(axis=0), is_usual[~members].mean(axis=0)
+    return {
+        int(columns[at]): f"it is {usual[at]:g} in {inside[at]:.0%} of class {level} "
+        f"and in {outside[at]:.0%} of the other rows"
+        for at in np.flatnonzero((inside >= INSIDE) & (outside <= OUTSIDE))
+    }
+
+
 def _copies_of_classes(features: Features, labels: Labels) -> dict[int, str]:
     if len(labels.levels) > min(MOST_CLASSES, len(labels) // 3):
         return {}
-    values, standard = features.values, _standardised(features.values)
-    found, explained = {}, np.zeros(features.n_features)
+    values = features.values
+    # Less its first value, a constant column is exactly zero, and has no variance to explain.
+    centred = values - values[0]
+    centred -= centred.mean(axis=0)
+    total = np.einsum("ij,ij->j", centred, centred)
+    found: dict[int, str] = {}
+    between = np.zeros(features.n_features)
     for code, level in enumerate(labels.levels):
         members = labels.codes == code
-        explained += members.mean() * standard[members].mean(axis=0) ** 2
+        between += np.einsum("i,ij->j", members.astype(np.float64), centred) ** 2 / members.sum()
         if members.sum() >= SMALLEST_CLASS:
-            usual = np.median(values[members], axis=0)
-            inside = (values[members] == usual).mean(axis=0)
-            outside = (values[~members] == usual).mean(axis=0)
-            for column in np.flatnonzero((inside >= INSIDE) & (outside <= OUTSIDE)).tolist():
-                found[column] = (
-                    f"it is {usual[column]:g} in {inside[column]:.0%} of class {quoted(level)} "
-                    f"and in {outside[column]:.0%} of the other rows"
-                )
+            found |= _marks_of_class(values, members, quoted(level))
+    explained = np.divide(between, total, out=np.zeros_like(total), where=total > 0)
     for column in np.flatnonzero(explained >= VARIANCE_EXPLAINED).tolist():
         found.setdefault(column, f"the classes explain {explained[column]:.0%} of its variance")
     return found

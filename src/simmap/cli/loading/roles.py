@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simmap.cli.loading.names import ColumnNames, loose
 from simmap.cli.loading.options import TableOptions
 from simmap.errors import InputError
-from simmap.io.columns import holds_numbers, is_id_name, is_whole
+from simmap.io.columns import holds_numbers, is_id_name, is_whole, words_of
 from simmap.io.table import Table
 from simmap.io.wording import listed, quoted
 from simmap.labels import Labels
@@ -19,6 +19,9 @@ from simmap.labels import Labels
 FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8
 # A narrower table is more likely to be coordinates than to begin with an id.
 FEWEST_COLUMNS_WITH_ID = 4
+_ROWS_FOR_FRACTIONS = 20
+# Under such a name, large whole numbers are a spreadsheet's day counts, or dates like 20240131.
+_DATE_WORDS = frozenset(("date", "datum", "fecha", "dob", "birthdate", "timestamp"))
 _BY_REQUEST = ("excluded", "not in --features")
 
 
@@ -36,11 +39,11 @@ def counts_rows(values: NDArray[np.float64]) -> bool:
 
 
 def counts_subjects(values: NDArray[np.float64]) -> bool:
-    """Whether whole numbers only rise, or go 1, 1, 1, 2, 2, 2, ... as for several rows each."""
+    """Whether whole numbers only rise, or go 1, 1, 1, 2, 2, 2 or 101, 101, 102, 102."""
     steps = np.diff(values)
     if len(values) >= FEWEST_WITH_GAPS and (steps > 0).all():
         return True
-    return steps.sum() >= FEWEST_SUBJECTS and values[0] in (0, 1) and set(steps) <= {0, 1}
+    return steps.sum() >= FEWEST_SUBJECTS and values[0] % 100 in (0, 1) and set(steps) <= {0, 1}
 
 
 def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
@@ -52,7 +55,8 @@ def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     values = values[np.isfinite(values)]
     if name == table.row_names or counts_rows(values):
         return "row number"
-    may_be_id = name == table.frame.columns[0] and table.frame.shape[1] >= FEWEST_COLUMNS_WITH_ID
+    own = table.frame.columns[table.row_names is not None :]
+    may_be_id = len(own) >= FEWEST_COLUMNS_WITH_ID and name == own[0]
     return "id" if may_be_id and counts_subjects(values) else None
 
 
@@ -100,11 +104,12 @@ def choose_features(
     labels: Collection[str],
     ids: Collection[str],
 ) -> tuple[list[str], list[str]]:
-    """The feature columns in the table's order, and a note on those that were set aside."""
+    """The feature columns in the table's order, and notes on those that were set aside."""
     wanted = set(names.many(options.features, "--features") or table.names)
     demanded = names.spelled_out(options.features)
     excluded = set(names.many(options.exclude, "--exclude"))
     text = names.many(options.allow_text, "--allow-text")
+    measured = _evident_measurements(table)
     features: list[str] = []
     aside: dict[str, list[str]] = defaultdict(list)
     for name in table.names:
@@ -119,6 +124,8 @@ def choose_features(
             reason = "not in --features"
         elif name in table.label_columns and name not in demanded:
             reason = "from outside the table"
+        elif name in measured:
+            reason = None
         else:
             check_fault(table, name, text, f"Or leave it out with --exclude {quoted(name)}.")
             reason = None if name in demanded else _reason_to_set_aside(table, name)
@@ -135,7 +142,27 @@ def choose_features(
             f"{table.name}: no column is left to be a feature. Set aside: {reasons}. "
             + " ".join(table.notes)
         )
-    return features, [f"Set aside: {reasons}."] if aside else []
+    notes = [f"Set aside: {reasons}."] if aside else []
+    # A score that the table is sorted by can look just like a counter.
+    for name in (*aside.get("id", ()), *aside.get("row number", ())):
+        if name not in ids and not is_id_name(name):
+            way_in = quoted(f"*,{name}")
+            notes.append(f"If {quoted(name)} is a measurement, pass --features {way_in}.")
+    return features, notes
+
+
+def _evident_measurements(table: Table) -> set[str]:
+    """The gapless columns of fractions, found at once: a table may have thousands."""
+    floats = table.frame.select_dtypes(np.float64)
+    values = floats.to_numpy()
+    head = values[:_ROWS_FOR_FRACTIONS]
+    with np.errstate(all="ignore"):
+        is_evident = (head > np.floor(head)).any(axis=0) & ~np.isnan(values.sum(axis=0))
+    return {name for name in floats.columns[is_evident].tolist() if not _is_time_stamp(name)}
+
+
+def _is_time_stamp(name: str) -> bool:
+    return loose(name) == "frametime"
 
 
 def _reason_to_set_aside(table: Table, name: str) -> str | None:
@@ -144,6 +171,8 @@ def _reason_to_set_aside(table: Table, name: str) -> str | None:
         return "mostly empty"
     if not holds_numbers(column):
         return {"b": "true or false", "M": "dates"}.get(column.dtype.kind, "text")
-    if loose(name) == "frametime":
+    if _is_time_stamp(name):
         return "openSMILE's time stamp"
+    if _DATE_WORDS.intersection(words_of(name)) and is_whole(column) and column.min() > 9999:
+        return "dates"
     return _numeric_id_kind(table, name, column)
