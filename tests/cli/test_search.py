@@ -156,15 +156,35 @@ def test_a_repeating_id_is_named_instead_of_a_p_value(search, ids, more):
         assert printed[0]["permutations"]["n_subjects"] == n_units
 
 
-def test_subjects_inside_numbered_names_are_pointed_out_and_can_be_used(search):
-    names = [f"rec_{speaker}_{row % 3}" for row, speaker in enumerate(SPEAKERS)]
-    X.assign(name=names, status=LABELS).to_csv("names.csv", index=False)
-    words = "names.csv --classes status --size 2 --permutations 9 --json"
-    _, err = search(words)
-    advice = err[err.index("--subjects name") :].partition("'.\n")[0].split(" ", 3)
-    printed, err = search(words, *advice[:3], advice[3].strip("'"))
+NUMBERED = [f"rec_{speaker}_{row % 3}" for row, speaker in enumerate(SPEAKERS)]
+
+
+@pytest.mark.parametrize("label", ["--classes status", "--graded score --subjects name"])
+def test_rows_numbered_within_a_subject_are_tested_together(search, label):
+    X.assign(name=NUMBERED, status=LABELS, score=SCORES).to_csv("names.csv", index=False)
+    words = f"names.csv {label} --features f* --size 2 --permutations 9 --folds 3 --json -q"
+    printed, err = search(words)
+    assert "24 subjects, such as 'rec_S0'" in err
     assert printed[0]["permutations"]["n_subjects"] == 24
-    assert "Warning" not in err
+    assert search(f"{words} --subjects name --subject-pattern S[0-9]+") == (printed, "")
+
+
+def test_numbered_rows_with_changing_scores_get_no_p_value(search):
+    X.assign(name=NUMBERED).to_csv("names.csv", index=False)
+    words = "names.csv --graded f5 --size 2 --permutations 9 --json"
+    printed, err = search(words)
+    assert "p_value" not in printed[0]
+    assert "--subjects name --subject-pattern" in err
+    printed, _ = search(f"{words} --independent-rows")
+    assert printed[0]["permutations"]["n_subjects"] == 72
+
+
+def test_rows_numbered_within_a_class_are_independent(search):
+    classes = [f"class{row % 6}" for row in range(72)]
+    names = [f"{label}_{row}" for row, label in enumerate(classes)]
+    X.assign(name=names, status=classes).to_csv("names.csv", index=False)
+    printed, _ = search("names.csv --classes status --size 2 --permutations 9 --json")
+    assert printed[0]["permutations"]["n_subjects"] == 72
 
 
 def test_a_row_counter_is_set_aside_and_a_copy_of_the_label_is_flagged(search):
@@ -243,10 +263,13 @@ def test_ctrl_c_prints_the_best_so_far_as_incomplete(tmp_path):
         # A background job inherits "ignore" for this signal.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not (tmp_path / "c.json").exists():
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=60)
+        try:
+            while process.poll() is None and not (tmp_path / "c.json").exists():
+                time.sleep(0.01)
+            process.send_signal(signal.SIGINT)
+            out, err = process.communicate(timeout=300)
+        finally:
+            process.kill()
     [printed] = json.loads(out)["searches"]
     assert (process.returncode, printed["complete"], printed["exact"]) == (130, False, False)
     assert len(printed["subsets"]) == 10
@@ -257,3 +280,8 @@ def test_ctrl_c_prints_the_best_so_far_as_incomplete(tmp_path):
 def test_the_results_are_drawn(search, tmp_path):
     search("plain.csv --classes status --size 2,3 --permutations 9 --stability 5 --plot r.png")
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, simmap.cli.search; print({'pandas', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

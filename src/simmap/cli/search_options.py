@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,17 +29,13 @@ from simmap.cli.dataset import (
     load_matrix,
     match_features,
 )
-from simmap.cli.options import INPUT_FILE, CommaList, gathered, note, scale_option
-from simmap.errors import InputError
+from simmap.cli.options import INPUT_FILE, CommaList, gathered, scale_option
+from simmap.cli.search_subjects import Grouping, grouping_by_ids, matched_parts
 from simmap.features import METRICS
 from simmap.search.plan import BEAM_WIDTH, MAX_BEAM_WIDTH, METHODS
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Ids such as S01_1, S01_2 hint at subjects only if there are this many stems, unlike PD_1, HC_1.
-FEWEST_STEMS = 5
-NUMBERED_ID = r"^(.+)[-_. ]\d+(?:\.\w+)?$"
 
 
 @dataclass(frozen=True)
@@ -106,7 +101,7 @@ class Study:
     untestable: str | None
     """Why no p-value or other resampled figure may be given, if the rows are not independent."""
     doubt: str | None
-    """A warning to give with such a figure, if the rows only seem not to be."""
+    """A warning to give with such a figure, if the subjects were inferred from the ids."""
 
 
 class _Sizes(CommaList):
@@ -141,7 +136,9 @@ def target_options() -> Decorator:
             help="Use only the part of --subjects that this matches, such as 'S[0-9]+'.",
         ),
         click.option(
-            "--independent-rows", is_flag=True, help="Test rows one by one though an id repeats."
+            "--independent-rows",
+            is_flag=True,
+            help="Test rows one by one whatever the ids suggest.",
         ),
         columns_option("--strata", help="Shuffle labels only within these groups, such as sex."),
     )
@@ -228,7 +225,7 @@ def load_study(table: TableOptions, labels: TargetOptions, **named: Any) -> Stud
     )
     inputs = dataset.inputs
     if labels.matrix is not None:
-        label, inputs = None, (*inputs, labels.matrix)
+        inputs = (*inputs, labels.matrix)
         target: targets.Target = load_matrix(labels.matrix, dataset, table)
     elif labels.classes is not None:
         [label] = dataset.columns("classes")
@@ -238,18 +235,13 @@ def load_study(table: TableOptions, labels: TargetOptions, **named: Any) -> Stud
         target = targets.graded(label, shape=labels.shape or "distance")
     subjects = dataset.column("subjects")
     if subjects is not None and labels.subject_pattern is not None:
-        subjects = _matched_parts(subjects, labels.subject_pattern)
-    ids = [each for each in dataset.ids if label is None or each.name != label.name]
-    if labels.independent_rows or (subjects is not None and not subjects.is_unique):
-        ids = []
+        subjects = matched_parts(subjects, labels.subject_pattern)
+    grouping = Grouping(subjects)
+    if not labels.independent_rows and (subjects is None or subjects.is_unique):
+        grouping = grouping_by_ids(dataset, target, subjects)
+    strata = _combined(dataset.columns("strata"))
     return Study(
-        dataset,
-        target,
-        subjects,
-        _combined(dataset.columns("strata")),
-        inputs,
-        untestable=_repeated_id(ids),
-        doubt=None if label is None else _numbered_id(ids, label),
+        dataset, target, grouping.subjects, strata, inputs, grouping.untestable, grouping.doubt
     )
 
 
@@ -265,22 +257,6 @@ def _check_combination(labels: TargetOptions) -> None:
         context.fail("Give --subjects or --independent-rows, not both.")
 
 
-def _matched_parts(ids: "pd.Series", pattern: str) -> "pd.Series":
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise InputError(f"--subject-pattern is not a regular expression: {error}.") from None
-
-    def part(value: object) -> str:
-        if not (match := compiled.search(str(value))):
-            raise InputError(f"--subject-pattern matches nothing in {value!r} of {ids.name!r}.")
-        return match[min(compiled.groups, 1)]
-
-    subjects = ids.map(part)
-    note(f"--subject-pattern finds {subjects.nunique():,} subjects in {ids.name!r}.")
-    return subjects
-
-
 def _combined(columns: "list[pd.Series]") -> "pd.Series | None":
     """One label for each combination of the columns' values."""
     if len(columns) < 2:
@@ -288,30 +264,3 @@ def _combined(columns: "list[pd.Series]") -> "pd.Series | None":
     texts = (column.astype(str) for column in columns)
     name = ", ".join(str(column.name) for column in columns)
     return reduce(lambda left, right: left + ", " + right, texts).rename(name)
-
-
-def _repeated_id(ids: "list[pd.Series]") -> str | None:
-    for column in ids:
-        if not column.is_unique:
-            return (
-                f"Column {column.name!r} repeats ({column.nunique():,} values in {len(column):,} "
-                "rows), so the rows are not independent and a test on them would flatter the "
-                f"result. Pass --subjects {quote(str(column.name))}, or --independent-rows if "
-                "that column does not identify subjects."
-            )
-    return None
-
-
-def _numbered_id(ids: "list[pd.Series]", label: "pd.Series") -> str | None:
-    for column in ids:
-        stems = column.astype(str).str.extract(NUMBERED_ID, expand=False)
-        if stems.notna().all() and FEWEST_STEMS <= stems.nunique() < len(stems):
-            labels_per_stem = label.groupby(stems.to_numpy()).nunique()
-            if labels_per_stem.max() == 1 and len(labels_per_stem) > label.nunique():
-                return (
-                    f"Warning: {column.name!r} seems to number several rows for each of "
-                    f"{len(labels_per_stem):,} subjects, such as {stems.iloc[0]!r}. If it does, "
-                    "tests on single rows flatter the result: pass --subjects "
-                    f"{quote(str(column.name))} --subject-pattern '(.+)[-_. ][0-9]'."
-                )
-    return None
