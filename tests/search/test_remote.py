@@ -76,18 +76,6 @@ def test_the_command_line_runs_on_a_scheduler(client, tmp_path, capsys):
     assert printed[0] == printed[1]
 
 
-def test_killing_every_worker_changes_nothing(client):
-    victims = [psutil.Process(nanny.pid) for nanny in client.cluster.workers.values()]
-
-    def kill_them(done, total):
-        while 0 < done < total and victims:
-            victims.pop().kill()
-
-    result = search_subsets(X, TARGET, 6, client=client, progress=kill_them)
-    assert not victims
-    assert_same_list(result, search_subsets(X, TARGET, 6))
-
-
 def test_a_worker_that_lacks_a_package_is_named(client):
     class NeedsMore:
         def __reduce__(self):
@@ -96,6 +84,20 @@ def test_a_worker_that_lacks_a_package_is_named(client):
     with pytest.raises(InputError, match=r"a_package_that_is_not_installed.*same simmap"):
         next(in_batches(NeedsMore(), range(1), n_threads=1, client=client))
     assert not any(name.startswith("simmap") for name in client.cluster.scheduler.worker_plugins)
+
+
+def test_killing_every_worker_changes_nothing(client):
+    victims = [psutil.Process(nanny.pid) for nanny in client.cluster.workers.values()]
+
+    def kill_them(done, total):
+        while 0 < done < total and victims:
+            victims.pop().kill()
+
+    result = search_subsets(X, TARGET, 6, client=client, progress=kill_them)
+    # A worker that is still restarting could not be shut down cleanly.
+    client.wait_for_workers(2, timeout=300)
+    assert not victims
+    assert_same_list(result, search_subsets(X, TARGET, 6))
 
 
 def test_an_address_is_not_a_client():
