@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from simmap.errors import InputError
+from simmap.export import write_csv
 from simmap.files import check_output
-from simmap.io import write_csv
 from simmap.search import (
     HeldOutResult,
     PermutationResult,
@@ -17,6 +15,9 @@ from simmap.search import (
     StabilityResult,
     save_results,
 )
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass
@@ -67,8 +68,10 @@ class Findings:
             record["stability"] = _fields(stability, "n_resamples", "chosen")
         return record
 
-    def as_frame(self) -> pd.DataFrame:
+    def as_frame(self) -> "pd.DataFrame":
         """One row a subset. The tests are of the best, so they stand in its row alone."""
+        import pandas as pd
+
         result = self.result
         subsets = result.to_frame()
         about = pd.DataFrame(
@@ -111,6 +114,8 @@ def check_outputs(
 def write_outputs(findings: Sequence[Findings], outputs: Sequence[Path], plot: Path | None) -> None:
     for path in outputs:
         if path.suffix.lower() == ".csv":
+            import pandas as pd
+
             write_csv(pd.concat(each.as_frame() for each in findings), path)
         else:
             save_results([part for each in findings for part in (each.result, *each.tests)], path)
