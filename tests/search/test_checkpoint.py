@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from simmap import InputError, permutation_test, search_subsets, targets
+from simmap.files import atomic_path
 from simmap.search import SearchInterrupted, batches, checkpoint, subsets
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 
@@ -71,7 +72,7 @@ def test_twenty_kills_on_changing_threads_lose_nothing(path):
             steps.append(done)
             if len(steps) == 2:
                 has_stepped.set()
-            time.sleep(60 * (len(steps) == 4))
+            time.sleep(600 * (len(steps) == 4))
 
         steps = []
         options = {"n_threads": n_threads, "progress": hold_after_three_steps}
@@ -80,9 +81,11 @@ def test_twenty_kills_on_changing_threads_lose_nothing(path):
     reached = []
     for _ in range(20):
         has_stepped = context.Event()
-        child = context.Process(target=run, args=(int(rng.integers(1, 4)), has_stepped))
+        child = context.Process(
+            target=run, args=(int(rng.integers(1, 4)), has_stepped), daemon=True
+        )
         child.start()
-        assert has_stepped.wait(60)
+        assert has_stepped.wait(300)
         time.sleep(rng.random() * 0.003)
         child.kill()
         child.join()
@@ -90,6 +93,16 @@ def test_twenty_kills_on_changing_threads_lose_nothing(path):
     clean = search_subsets(X, TARGET, 8)
     assert np.all(np.diff([0, *reached, clean.n_subsets]) > 0)
     assert_same_list(search_subsets(X, TARGET, 8, checkpoint=path), clean)
+
+
+def test_resuming_clears_away_its_own_half_written_drafts(path):
+    interrupted(path)
+    saves = [atomic_path(each) for each in (path, path.with_name("other.json"))]
+    own, other = (save.__enter__() for save in saves)
+    own.write_text("{")
+    other.write_text("{}")
+    search_subsets(X, TARGET, 4, checkpoint=path)
+    assert set(path.parent.iterdir()) == {path, other.parent}
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
-from simmap import InputError, search_subsets, stability, targets
+from simmap import InputError, permutation_test, search_subsets, stability, targets
 from simmap.features import Features
 from simmap.search import held_out_score
-from simmap.search.resampling import Subjects, draw_seed, usable_draw
+from simmap.search.resampling import Subjects, usable_draw
+from simmap.seeds import draw_seed
 from tests.cohorts import TARGET_KINDS, cohort, target_of
 
 
@@ -113,3 +114,14 @@ def test_an_unusable_number_of_folds_is_named(n_folds, message):
     X, labels, _ = cohort()
     with pytest.raises(InputError, match=message):
         held_out_score(X, targets.classes(labels), 2, n_folds=n_folds)
+
+
+@pytest.mark.parametrize(
+    ("call", "field"),
+    [(permutation_test, "null_errors"), (stability, "subsets"), (held_out_score, "scores")],
+)
+def test_the_recorded_seed_repeats_a_run(call, field):
+    X, labels, _ = cohort()
+    first = call(X, targets.classes(labels), 2)
+    again = call(X, targets.classes(labels), 2, rng=first.seed)
+    np.testing.assert_array_equal(getattr(again, field), getattr(first, field))

@@ -8,7 +8,8 @@ from scipy.stats import chisquare
 
 from simmap import InputError, permutation_test, search_subsets, targets
 from simmap.features import Features
-from simmap.search.resampling import Shuffles, draw_seed, usable_draw
+from simmap.search.resampling import Shuffles, usable_draw
+from simmap.seeds import draw_seed
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 from tests.shared_data import data_file
 
@@ -56,7 +57,8 @@ def test_each_shuffle_reruns_the_whole_search(kind, options):
 def test_a_real_link_is_found_for_every_kind_of_target(kind):
     X, labels, subjects = cohort(rows_each=2, effect=4)
     target = target_of(kind, labels, subjects)
-    assert permutation_test(X, target, 2, n_permutations=49, subjects=subjects).p_value == 0.02
+    test = permutation_test(X, target, 2, n_permutations=49, subjects=subjects, rng=0)
+    assert test.p_value == 0.02
 
 
 def test_every_way_to_deal_labels_to_subjects_within_strata_is_equally_likely():

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ X = X.rename(columns={"f0": "=1+1", "f1": "höhe 音"})
 @pytest.mark.parametrize("kind", TARGET_KINDS)
 @pytest.mark.parametrize("method", ["exact", "beam"])
 def test_a_saved_search_opens_whole(tmp_path, kind, method):
-    table = X.set_axis([f"S{row}" for row in range(12)]).assign(flat=1.0)
+    table = X.set_axis(pd.Index([f"S{row}" for row in range(12)], name="id")).assign(flat=1.0)
     target = target_of(kind, LABELS, SUBJECTS)
     result = search_subsets(table, target, 2, top=3, include=[4], method=method)
     result.save(tmp_path / "r.json")
@@ -55,6 +56,36 @@ def test_every_kind_of_result_is_saved(tmp_path):
         pd.testing.assert_frame_equal(loaded.to_frame(), result.to_frame())
     with pytest.raises(InputError, match="holds 3 results"):
         load_result(tmp_path / "r.json")
+
+
+def test_a_file_in_version_1_of_the_format_opens_whole():
+    # Users keep such files for years. Never rewrite this sample: add one for a new version.
+    path = Path(__file__).with_name("results_version_1.json")
+    classes, graded, matrix, test, stable, held_out = load_results(path)
+    X = pd.DataFrame(
+        {"pitch": [1, 2, 3, 7, 8, 9], "flat": 0, "höhe": [2, 1, 4, 5, 9, 7], "rate": [3, 8] * 3},
+        pd.Index(list("abcdef"), name="id"),
+    )
+    status, scores = targets.classes(["HC"] * 3 + ["PD"] * 3), [0, 1, 1, 2, 5, 9]
+    for loaded, target, options in [
+        (classes, status, {"include": "pitch"}),
+        (test.result, status, {}),
+        (graded, targets.graded(scores, shape="diverging"), {"metric": "magnitude"}),
+        (matrix, targets.from_matrix(targets.graded(scores).values), {"method": "beam"}),
+    ]:
+        fresh = search_subsets(X, target, 2, **options)
+        assert (repr(loaded), loaded.settings) == (repr(fresh), fresh.settings)
+        np.testing.assert_array_equal(loaded.target.values, target.values)
+        pd.testing.assert_frame_equal(loaded.map(1).to_frame(), fresh.map(1).to_frame())
+    assert (test.summary, test.seed) == (
+        "p = 0.2 (1 of 9 shuffles of 6 rows did as well)",
+        2**64 - 1,
+    )
+    assert stable.summary == "chosen in 4 halves of 6 rows: pitch 100%, höhe 75%, rate 25%"
+    assert (
+        held_out.summary
+        == "held-out AUC 1.000 (chance is 0.5; 1.000 to 1.000 in 2 of 4 folds of 6 rows)"
+    )
 
 
 def test_a_csv_holds_names_as_text(tmp_path):

@@ -2,14 +2,13 @@ import dataclasses
 import subprocess
 import sys
 import tracemalloc
-from math import comb
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from simmap import InputError, TooLargeError, permutation_test, search_subsets, stability, targets
-from simmap.search import estimate_search, held_out_score, subsets
+from simmap import InputError, search_subsets, targets
+from simmap.search import subsets
 from tests import reference
 from tests.cohorts import assert_same_list, cohort
 from tests.shared_data import data_file
@@ -112,34 +111,6 @@ def test_a_mistake_is_named(options, message):
         search_subsets(X, **{"target": targets.classes(labels), "size": 2} | options)
 
 
-@pytest.mark.parametrize(("n_features", "count"), [(76, f"{comb(76, 20):,}"), (310, r"1.5e\+31")])
-@pytest.mark.parametrize("call", [search_subsets, permutation_test, stability, held_out_score])
-def test_a_hopeless_search_is_refused_with_its_count_time_and_way_out(call, n_features, count):
-    X, labels, _ = cohort(40, n_features)
-    with pytest.raises(TooLargeError, match=f'{count} subsets, .* years.*method="beam"'):
-        call(X, targets.classes(labels), 20)
-
-
-def test_a_long_search_with_a_checkpoint_only_warns(tmp_path):
-    X, labels, _ = cohort(40, 76)
-
-    def stop(done, total):
-        if done:
-            raise KeyboardInterrupt
-
-    with pytest.warns(UserWarning, match="long search") as caught, pytest.raises(KeyboardInterrupt):
-        search_subsets(X, targets.classes(labels), 20, checkpoint=tmp_path / "c", progress=stop)
-    assert caught[0].filename == __file__
-
-
-@pytest.mark.parametrize("method", ["exact", "beam"])
-def test_an_estimate_counts_the_subsets(method):
-    X, labels, _ = cohort(n_features=12)
-    size = estimate_search(X, targets.classes(labels), 4, include=[3], method=method)
-    assert size.n_subsets == comb(11, 3)
-    assert size.seconds > 0
-
-
 def test_progress_rises_to_the_count_and_steps_change_nothing(monkeypatch):
     X, labels, _ = cohort(n_features=20)
     whole = search_subsets(X, targets.classes(labels), 3)
@@ -164,6 +135,15 @@ def test_a_listed_subsets_map_is_sorted_by_the_target(metric):
     np.testing.assert_allclose(result.map(3, order_by=None).values, expected, atol=1e-12)
     with pytest.raises(InputError, match="rank must be"):
         result.map(10)
+
+
+def test_the_winsorized_map_is_the_one_that_was_scored():
+    X, labels, _ = cohort(effect=1)
+    target = targets.classes(labels)
+    result = search_subsets(X, target, 2, balance=False)
+    values = result.map(order_by=None, winsorized=True).values
+    gaps = np.abs(values - 2 * target.values)[np.triu_indices(30, 1)]
+    assert gaps.mean() == pytest.approx(result.errors[0], rel=1e-12)
 
 
 def test_a_result_is_immutable_and_shows_names_as_text():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -39,26 +38,13 @@ from simmap.search import (
 )
 from simmap.search.batches import Client
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import DAY, estimate
+from simmap.search.estimate import DAY, MANY_ROWS, Reruns, estimate
 from simmap.search.frequencies import MAX_RESAMPLES
 from simmap.search.plan import Search
 from simmap.search.resampling import Shuffles
 from simmap.search.significance import MAX_PERMUTATIONS
 
 WORTH_A_NOTE_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Reruns:
-    """How often each search is run again, for each kind of test."""
-
-    permutations: int = 0
-    resamples: int = 0
-    folds: int = 0
-
-    @property
-    def total(self) -> int:
-        return self.permutations + self.resamples + self.folds
 
 
 def _count_option(*names: str, most: int | None, help: str) -> Any:
@@ -175,23 +161,28 @@ def _check_time(
     insists: bool,
 ) -> None:
     """Say how long a long run will take, and refuse one of over a day."""
-    n_runs, n_machines = 1 + reruns.total, 1
+    n_machines = 1
     if client is not None:
         from simmap.search.remote import cluster_threads
 
         n_threads, n_machines = n_threads or 1, cluster_threads(client)
-    seconds = sum(estimate(search, n_threads, repeats=n_runs).seconds for search in searches)
-    size = Estimate(sum(search.count for search in searches), seconds / n_machines)
-    text = size.text(n_runs)
-    beam = "--method beam (quick, but not proven best), a smaller --size or fewer --features"
+    rough_below = WORTH_A_NOTE_SECONDS / len(searches)
+    seconds = sum(
+        estimate(search, n_threads, reruns, rough_below=rough_below).seconds for search in searches
+    )
+    size = Estimate(sum(search.count for search in searches), seconds / n_machines, reruns.total)
+    text = size.summary
+    ways_out = "--method beam (quick, but not proven best), a smaller --size or fewer --features"
+    if len(searches[0].target) > MANY_ROWS:
+        ways_out = f"fewer rows, {ways_out}"
     if any(search.is_countless for search in searches):
-        raise TooLargeError(f"Too large for an exact search: {text}. Use {beam}.")
-    if size.seconds * n_runs > DAY and not insists:
+        raise TooLargeError(f"Too large for an exact search: {text}. Use {ways_out}.")
+    if size.seconds > DAY and not insists:
         raise TooLargeError(
-            f"This would take over a day: {text}. Use {beam}, or a cluster (--scheduler ADDRESS). "
-            "To run it as it is, pass --checkpoint FILE or --force."
+            f"This would take over a day: {text}. Use {ways_out}, or a cluster "
+            "(--scheduler ADDRESS). To run it as it is, pass --checkpoint FILE or --force."
         )
-    if size.seconds * n_runs > WORTH_A_NOTE_SECONDS:
+    if size.seconds > WORTH_A_NOTE_SECONDS:
         note(f"To search: {text}.")
 
 

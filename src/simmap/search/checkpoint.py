@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -108,6 +108,14 @@ class Checkpoint:
             if identity not in identities:
                 nearest = min((_differences(identity, each) for each in identities), key=len)
                 raise self.refusal(", ".join(nearest))
+        self._remove_drafts()
+
+    def _remove_drafts(self) -> None:
+        """A kill during a save leaves the draft of `atomic_path` behind."""
+        for folder in self.path.resolve().parent.glob(".simmap-*"):
+            with suppress(OSError):
+                (folder / self.path.name).unlink()
+                folder.rmdir()
 
     @classmethod
     def of(cls, given: "PathLike | Checkpoint", search: Search) -> "Checkpoint":

@@ -4,24 +4,41 @@ import warnings
 from dataclasses import dataclass
 from decimal import Decimal
 from math import inf
-from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from simmap.errors import TooLargeError
+from simmap._kernels.runtime import thread_count
+from simmap.errors import TooLargeError, check_count
 from simmap.features import TableLike
-from simmap.search.objective import Scanner
+from simmap.search.pace import Pace, measured_pace, seconds_per_shared_shuffle
 from simmap.search.plan import Search
 from simmap.targets import Target
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 YEAR = 365 * DAY
-# Speed varies along the ranks, so a long search is timed at several places.
-N_PLACES, SECONDS_PER_PLACE = 8, 0.02
-GLANCE_SECONDS = 0.005
+LONG_SECONDS = 10 * MINUTE
+GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
 # Swap rounds cost a few times what growing the beam does.
 SWEEPS_OF_A_BEAM = 5
+# A top list takes in some subsets that it later drops.
+PROOFS_PER_LISTED = 2
+# On more rows than this, even a search's first step can be long.
+MANY_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Reruns:
+    """How often a search is run again, for each kind of test."""
+
+    permutations: int = 0
+    resamples: int = 0
+    folds: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.permutations + self.resamples + self.folds
+
+
+NO_RERUNS = Reruns()
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,18 +47,19 @@ class Estimate:
 
     n_subsets: int
     seconds: float
+    """For the search and all its reruns."""
+    n_reruns: int = 0
 
-    def text(self, repeats: int = 1) -> str:
-        """The count and the time, and that of all `repeats` runs, which may share some work."""
+    @property
+    def summary(self) -> str:
+        """The count and the time in one line."""
         count = self.n_subsets
         subsets = f"{count:,}" if count < 10**21 else f"{Decimal(count):.2g}"
-        in_all = (
-            f"; {repeats:,} runs for the tests, at most {duration_text(self.seconds * repeats)}"
-        )
-        return f"{subsets} subsets, {duration_text(self.seconds)}{in_all * (repeats > 1)}"
+        reruns = f"searched {self.n_reruns + 1:,} times, " if self.n_reruns else ""
+        return f"{subsets} subsets, {reruns}{duration_text(self.seconds)}"
 
     def __repr__(self) -> str:
-        return f"Estimate: {self.text()}"
+        return f"Estimate: {self.summary}"
 
 
 def duration_text(seconds: float) -> str:
@@ -60,43 +78,59 @@ def duration_text(seconds: float) -> str:
 
 
 def estimate_search(
-    X: TableLike, target: Target, size: int, *, n_threads: int | None = None, **options: Any
+    X: TableLike,
+    target: Target,
+    size: int,
+    *,
+    n_permutations: int = 0,
+    n_threads: int | None = None,
+    **options: Any,
 ) -> Estimate:
     """Count a search's subsets, and estimate its time on this machine, in a fraction of a second.
 
-    It takes the options of `search_subsets`. The time is rough: allow a factor of two.
+    It takes the options of `search_subsets`; with `n_permutations`, the time is that of
+    `permutation_test`. It is rough, and assumes idle cores: allow a factor of two.
 
+    >>> import numpy as np
     >>> from simmap import targets
     >>> X = np.random.default_rng(0).normal(size=(40, 76))
     >>> estimate_search(X, targets.classes([0, 1] * 20), 20).n_subsets
     1090013712241956540
     """
-    return estimate(Search.prepare(X, target, size, **options), n_threads)
+    reruns = Reruns(permutations=check_count("n_permutations", n_permutations, 0))
+    return estimate(Search.prepare(X, target, size, **options), n_threads, reruns)
 
 
-def estimate(search: Search, n_threads: int | None, *, repeats: int = 1) -> Estimate:
-    """The size of one run. The more `repeats` there are to be, the more care it is worth."""
-    count = search.count
-    scanner = search.scanner(n_threads)
+def estimate(
+    search: Search, n_threads: int | None, reruns: Reruns = NO_RERUNS, *, rough_below: float = 0.5
+) -> Estimate:
+    """The size of a search and its reruns. Under `rough_below` seconds, a glance will do."""
+    n_workers = min(thread_count(n_threads), search.count)
 
-    def seconds_per_subset(place: float, seconds: float) -> float:
-        first, start = int(place * count), perf_counter()
-        reached = scanner.scan(first, count, seconds)
-        return (perf_counter() - start) / max(reached - first, 1)
+    def in_all(pace: Pace, shuffle: float = inf) -> float:
+        rerun = _seconds(search, pace, 1, n_workers)
+        # A resample holds half of the rows.
+        others = (reruns.folds + reruns.resamples / 2) * rerun
+        shuffles = reruns.permutations * min(rerun, shuffle)
+        return _seconds(search, pace, search.options.top, n_workers) + others + shuffles
 
+    seconds = in_all(measured_pace(search, GLANCE_SECONDS))
+    if seconds >= rough_below:
+        pace, shuffle = measured_pace(search, CAREFUL_SECONDS), inf
+        can_time = pace.proof < GLANCE_SECONDS and not search.is_countless
+        if reruns.permutations and search.shares_shuffles and can_time:
+            shuffle = seconds_per_shared_shuffle(search, CAREFUL_SECONDS) / n_workers
+        seconds = in_all(pace, shuffle)
+    return Estimate(search.count, seconds, reruns.total)
+
+
+def _seconds(search: Search, pace: Pace, top: int, n_workers: int) -> float:
+    n_screened, n_listed = min(search.count, 10**290), min(search.count, top)
     if not search.is_exact:
-        n_steps = SWEEPS_OF_A_BEAM * search.size * search.beam_width
-        seconds = n_steps * _seconds_per_prefix(search, scanner)
-    elif search.is_countless:
-        each = _seconds_per_prefix(search, scanner) / search.features.n_features
-        seconds = each * min(count, 10**300)
-    else:
-        seconds = count * seconds_per_subset(0, GLANCE_SECONDS)
-        if seconds * repeats > MINUTE:
-            places = (np.arange(N_PLACES) + 0.5) / N_PLACES
-            rates = [seconds_per_subset(place, SECONDS_PER_PLACE) for place in places]
-            seconds = count * float(np.mean(rates))
-    return Estimate(count, seconds)
+        n_listed = search.size * min(search.count, search.beam_width)
+        n_screened = SWEEPS_OF_A_BEAM * n_listed * search.features.n_features
+    work = n_screened * pace.screening + PROOFS_PER_LISTED * n_listed * pace.proof
+    return pace.setup + work / n_workers
 
 
 def time_limit(max_seconds: float | None, checkpoint: object, client: object) -> float | None:
@@ -110,40 +144,22 @@ def check_time(
     search: Search,
     n_threads: int | None,
     max_seconds: float | None,
+    reruns: Reruns = NO_RERUNS,
     *,
-    repeats: int = 1,
     stacklevel: int = 3,
 ) -> None:
     """Refuse work that would take over `max_seconds`, and warn of any that is long."""
     if max_seconds is None and not search.is_countless:
         return
-    size = estimate(search, n_threads, repeats=repeats)
-    text = f"{size.text(repeats)}. "
+    size = estimate(search, n_threads, reruns, rough_below=min(max_seconds or 0, LONG_SECONDS))
+    text = f"{size.summary}. "
+    if len(search.target) > MANY_ROWS:
+        text += "Most losses compare every pair of rows, so a sample of the rows is far quicker. "
     if search.is_exact:
-        text += 'Pass method="beam" for a quick search that is not proven best, or lower the size.'
+        text += 'Pass method="beam" for a quick search that is not proven best, or lower the size. '
     if max_seconds is None or search.is_countless:
-        raise TooLargeError(f"This is too large for an exact search: {text}")
-    if size.seconds * repeats > max_seconds:
-        raise TooLargeError(f"This would take too long: {text} To insist, pass max_seconds=None.")
-    if size.seconds * repeats > HOUR:
-        warnings.warn(f"This is a long search: {text}", stacklevel=stacklevel)
-
-
-def _seconds_per_prefix(search: Search, scanner: Scanner) -> float:
-    """The time to add every other column to one subset that is a feature short."""
-    include = list(search.objective.include)
-    free = np.setdiff1d(search.objective.columns, include)
-    n_free = search.size - 1 - len(include)
-    if n_free < 0:
-        return 0.0
-    rng, n_prefixes = np.random.default_rng(0), 1
-    while True:
-        prefixes = [
-            sorted([*include, *rng.choice(free, n_free, replace=False)]) for _ in range(n_prefixes)
-        ]
-        start = perf_counter()
-        scanner.extend(np.array(prefixes, dtype=np.intp))
-        seconds = perf_counter() - start
-        if seconds > GLANCE_SECONDS or n_prefixes >= 256:
-            return seconds / n_prefixes
-        n_prefixes *= 4
+        raise TooLargeError(f"This is too large for an exact search: {text.strip()}")
+    if size.seconds > max_seconds:
+        raise TooLargeError(f"This would take too long: {text}To insist, pass max_seconds=None.")
+    if size.seconds > LONG_SECONDS:
+        warnings.warn(f"This is a long search: {text.strip()}", stacklevel=stacklevel)

@@ -12,10 +12,11 @@ from simmap.features import TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress
 from simmap.search.batches import Client, all_values
-from simmap.search.estimate import YEAR, check_time, time_limit
+from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
 from simmap.search.plan import Search
-from simmap.search.resampling import RngLike, Subjects, draw_seed, usable_draw
+from simmap.search.resampling import Subjects, usable_draw
 from simmap.search.result import ResampledResult
+from simmap.seeds import RngLike, draw_seed
 from simmap.targets import Target
 
 if TYPE_CHECKING:
@@ -93,8 +94,9 @@ def stability(
     numbers = range(check_count("n_resamples", n_resamples, high=MAX_RESAMPLES))
     search = Search.prepare(X, target, size, **options)
     units = Subjects.of(search.features, subjects)
-    check_time(search, n_threads, time_limit(max_seconds, None, client), repeats=n_resamples)
-    job = partial(_best_of_halves, search, units, draw_seed(rng))
+    seed, limit = draw_seed(rng), time_limit(max_seconds, None, client)
+    check_time(search, n_threads, limit, Reruns(resamples=len(numbers)))
+    job = partial(_best_of_halves, search, units, seed)
     subsets = all_values(
         job, numbers, n_threads, client, progress, label=search.label, unit="resamples"
     )
@@ -104,6 +106,7 @@ def stability(
         settings=search.settings,
         n_samples=search.features.n_samples,
         n_subjects=len(units),
+        seed=seed,
     )
 
 

@@ -14,11 +14,12 @@ from simmap.maps import SimilarityMap, similarity_map
 from simmap.progress import Progress
 from simmap.resources import require_memory
 from simmap.search.batches import Client, all_values
-from simmap.search.estimate import YEAR, check_time, time_limit
+from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
 from simmap.search.plan import Search
-from simmap.search.resampling import RngLike, Rows, Subjects, draw_seed
+from simmap.search.resampling import Rows, Subjects
 from simmap.search.result import ResampledResult
 from simmap.search.storage import Record, stored_value
+from simmap.seeds import RngLike, draw_seed
 from simmap.targets import ClassTarget, GradedTarget, Target
 
 if TYPE_CHECKING:
@@ -113,8 +114,9 @@ def held_out_score(
     """
     search = Search.prepare(X, target, size, **options)
     units = Subjects.of(search.features, subjects)
-    folds = units.folds(target, n_folds, np.random.default_rng(draw_seed(rng)))
-    check_time(search, n_threads, time_limit(max_seconds, None, client), repeats=n_folds)
+    seed, limit = draw_seed(rng), time_limit(max_seconds, None, client)
+    folds = units.folds(target, n_folds, np.random.default_rng(seed))
+    check_time(search, n_threads, limit, Reruns(folds=n_folds))
     job = partial(_scored_folds, search, units, folds)
     scored = all_values(
         job, range(n_folds), n_threads, client, progress, label=search.label, unit="folds"
@@ -131,6 +133,7 @@ def held_out_score(
         settings=search.settings,
         n_samples=search.features.n_samples,
         n_subjects=len(units),
+        seed=seed,
         measure="AUC" if isinstance(target, ClassTarget) else "rank correlation",
         scores=scores,
     )

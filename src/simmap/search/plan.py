@@ -1,7 +1,7 @@
 """A search that is checked and ready to run, on these rows and labels or on others."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from simmap.search.beam import beam_search
 from simmap.search.objective import MOST_SUBSETS, Objective, Scanner
 from simmap.search.ranking import Ranking
 from simmap.search.result import SearchResult, SearchSettings
-from simmap.targets import Target
+from simmap.targets import ClassTarget, Target
 
 METHODS = ("exact", "beam")
 BEAM_WIDTH = 100
@@ -80,6 +80,13 @@ class Search:
         features, target = self.features.take_rows(rows), self.target.take(rows)
         return self._built(features, target, self.size, self.options)
 
+    def on_columns(self, free: Iterable[int]) -> Self:
+        """The same search among only these columns and the included ones."""
+        include = self.options.include
+        options = replace(self.options, include=tuple(range(len(include))))
+        features = self.features.take_columns([*include, *free])
+        return self._built(features, self.target, self.size, options)
+
     @property
     def features(self) -> Features:
         """Unscaled, since a search of other rows or labels scales them anew."""
@@ -106,6 +113,12 @@ class Search:
     def is_countless(self) -> bool:
         """Whether it is exact, yet has more subsets than the kernels can number."""
         return self.is_exact and self.count > MOST_SUBSETS
+
+    @property
+    def shares_shuffles(self) -> bool:
+        """Whether shuffles of the target can share most of their work."""
+        is_cosine = self.objective.metric == "cosine"
+        return self.is_exact and is_cosine and isinstance(self.target, ClassTarget)
 
     def scanner(self, n_threads: int | None) -> Scanner:
         return self.objective.scanner(self.size, top=self.options.top, n_threads=n_threads)

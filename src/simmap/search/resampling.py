@@ -12,20 +12,12 @@ from simmap.features import Features
 from simmap.labels import Labels
 from simmap.targets import ClassTarget, GradedTarget, Target
 
-RngLike = int | np.random.Generator | np.random.SeedSequence | None
 Rows = NDArray[np.intp]
 Drawn = TypeVar("Drawn")
 
 MOST_REDRAWS = 100
 # As in `from_matrix`: distances computed in float32 agree only to their own rounding.
 MATRIX_TOLERANCE = 1e-6
-
-
-def draw_seed(rng: RngLike) -> int:
-    try:
-        return int(np.random.default_rng(rng).integers(2**63))
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be a seed from 0 up or a Generator; got {rng!r}.") from None
 
 
 def usable_draw(draw: Callable[[np.random.Generator], Drawn], seed: int, number: int) -> Drawn:

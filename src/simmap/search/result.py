@@ -108,15 +108,20 @@ class SearchResult(StoredResult):
         frame.insert(0, "error", self.errors)
         return frame
 
-    def map(self, rank: int = 0, *, order_by: Any = "target") -> "SimilarityMap":
+    def map(
+        self, rank: int = 0, *, order_by: Any = "target", winsorized: bool = False
+    ) -> "SimilarityMap":
         """The map of a listed subset, sorted by the target's labels unless `order_by` is given.
 
         Like every map it is not winsorized, so it shows the outliers that the search pulled in.
+        `winsorized=True` gives the very map that the error was measured on.
         """
         from simmap.maps import similarity_map
 
         subset = self.subsets[check_count("rank", rank, 0, len(self) - 1)]
         features = self.listed_features.take_columns(np.unique(self.subsets).searchsorted(subset))
+        if winsorized:
+            features = features.winsorized(self.settings.n_winsorized)
         if isinstance(order_by, str) and order_by == "target":
             order_by = getattr(self.target, "labels", None)
         return similarity_map(
@@ -163,6 +168,7 @@ class SearchResult(StoredResult):
             "constant_columns": self.constant_columns,
             "target": _target_record(self.target),
             "row_labels": None if index is None else _plain(index),
+            "row_labels_name": None if index is None or index.name is None else str(index.name),
             "listed_values": self.listed_features.values,
         }
 
@@ -198,6 +204,8 @@ class ResampledResult(StoredResult):
     n_samples: int
     n_subjects: int
     """How many units were resampled: subjects, or else rows."""
+    seed: int
+    """Give it as `rng` to draw the same rows."""
 
     @property
     def _units(self) -> str:
@@ -209,6 +217,7 @@ class ResampledResult(StoredResult):
             "feature_names": self.feature_names,
             "n_samples": self.n_samples,
             "n_subjects": self.n_subjects,
+            "seed": str(self.seed),
             "subsets": self.subsets,
         }
 
@@ -221,6 +230,7 @@ class ResampledResult(StoredResult):
         return _stored_subsets(record) | {
             "n_samples": stored_value(record, "n_samples", int),
             "n_subjects": stored_value(record, "n_subjects", int),
+            "seed": int(stored_value(record, "seed", str)),
         }
 
 
@@ -243,7 +253,7 @@ def _stored_index(record: Record, n_samples: int) -> Any:
         return None
     import pandas as pd
 
-    index = pd.Index(stored_value(record, "row_labels", list))
+    index = pd.Index(stored_value(record, "row_labels", list), name=record["row_labels_name"])
     if len(index) != n_samples:
         raise ValueError("'row_labels' has the wrong length")
     return index

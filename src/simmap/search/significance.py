@@ -16,12 +16,13 @@ from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import Client, in_batches
 from simmap.search.checkpoint import Checkpoint, digest
-from simmap.search.estimate import YEAR, check_time, time_limit
+from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
 from simmap.search.plan import Search
-from simmap.search.resampling import RngLike, Shuffles, draw_seed, usable_draw
+from simmap.search.resampling import Shuffles, usable_draw
 from simmap.search.result import SearchResult
 from simmap.search.storage import Record, StoredResult, stored_numbers, stored_value
 from simmap.search.subsets import run_search
+from simmap.seeds import RngLike, draw_seed
 from simmap.targets import ClassTarget, GradedTarget, Target
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class PermutationResult(StoredResult):
     n_subjects: int
     """How many units were shuffled: subjects, or else rows."""
     n_strata: int
+    seed: int
+    """Give it as `rng` to draw the same shuffles."""
 
     @property
     def n_permutations(self) -> int:
@@ -102,6 +105,7 @@ class PermutationResult(StoredResult):
         return {
             "n_subjects": self.n_subjects,
             "n_strata": self.n_strata,
+            "seed": str(self.seed),
             "null_errors": self.null_errors,
             "result": self.result._to_record(),
         }
@@ -113,6 +117,7 @@ class PermutationResult(StoredResult):
             null_errors=stored_numbers(record, "null_errors", None),
             n_subjects=stored_value(record, "n_subjects", int),
             n_strata=stored_value(record, "n_strata", int),
+            seed=int(stored_value(record, "seed", str)),
         )
 
 
@@ -162,7 +167,7 @@ def permutation_test(
         seed, errors = _resumed(checkpoint, search, shuffles, seed, any_seed=rng is None)
         saving = checkpoint.saving(update=lambda: None)
     limit = time_limit(max_seconds, checkpoint, client)
-    check_time(search, n_threads, limit, repeats=1 + max(n_permutations - len(errors), 0))
+    check_time(search, n_threads, limit, Reruns(permutations=max(n_permutations - len(errors), 0)))
     result = run_search(
         search,
         checkpoint=checkpoint,
@@ -189,6 +194,7 @@ def permutation_test(
         null_errors=read_only(np.array(errors[:n_permutations])),
         n_subjects=len(shuffles.subjects),
         n_strata=int(shuffles.strata.max()) + 1,
+        seed=seed,
     )
 
 
@@ -208,8 +214,7 @@ def _resumed(
 
 
 def _shortest_batch(search: Search) -> int:
-    is_shared = search.objective.metric == "cosine" and isinstance(search.target, ClassTarget)
-    if not (is_shared and search.is_exact):
+    if not search.shares_shuffles:
         return 1
     return max(1, min(SHARED_BATCH, LONGEST_BATCH_WORK // (search.count * len(search.target))))
 

@@ -10,7 +10,7 @@ from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import STEP_SECONDS, Client, in_batches
 from simmap.search.beam import beam_search
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import HOUR, YEAR, check_time, time_limit
+from simmap.search.estimate import LONG_SECONDS, MANY_ROWS, YEAR, check_time, time_limit
 from simmap.search.objective import Scanner
 from simmap.search.plan import BEAM_WIDTH, Columns, Search
 from simmap.search.ranking import Ranking
@@ -18,7 +18,7 @@ from simmap.search.result import SearchResult
 from simmap.targets import Target
 
 # A search that has done less than this share in its first step may be a long one.
-SLOW_START = 10 * STEP_SECONDS / HOUR
+SLOW_START = 10 * STEP_SECONDS / LONG_SECONDS
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -68,7 +68,7 @@ def search_subsets(
         checkpoint: A file that records progress. The same call resumes from it.
         client: A `dask.distributed.Client`, whose workers share an exact search.
         max_seconds: An exact search estimated to take longer is refused, unless it has a checkpoint
-            or a client. One of over an hour gives a warning with the estimate. None turns both off.
+            or a client. From ten minutes, a warning gives the estimate. None turns both off.
 
     Examples:
         >>> from simmap import targets
@@ -111,8 +111,11 @@ def run_search(
     progress: Progress,
 ) -> SearchResult:
     """Run a prepared search to its end, or save it and raise `SearchInterrupted`."""
-    if search.is_countless:
-        check_time(search, n_threads, max_seconds)
+    limit = time_limit(max_seconds, checkpoint, client)
+    # Any other search is timed only if its first step is slow, so that a quick one pays nothing.
+    if search.is_countless or len(search.target) > MANY_ROWS:
+        check_time(search, n_threads, limit, stacklevel=4)
+        limit = None
     scanner = search.scanner(n_threads)
     done = 0
     saving: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
@@ -129,7 +132,6 @@ def run_search(
     if not search.is_exact:
         steps = _beam_steps(search, scanner, done, n_threads, progress)
     else:
-        limit = time_limit(max_seconds, checkpoint, client)
         steps = _exact_steps(search, scanner, done, client, limit, n_threads, progress)
     try:
         with saving as save_if_due, closing(steps):
