@@ -60,6 +60,8 @@ class Dataset:
     """The files read, the table first, for `files.check_output`."""
     rows: "NDArray[np.intp]"
     """The positions, among the table's `n_table_rows` rows, of those that were kept."""
+    row_numbers: "NDArray[np.intp]"
+    """The same rows as messages number them: as a spreadsheet or an editor shows the file."""
     n_table_rows: int
     notes: tuple[str, ...]
     """Sentences on what was used and set aside. They have been printed already."""
@@ -132,6 +134,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
         tuple(kept[name] for name in ids),
         tuple(dict.fromkeys([*table.paths, *(source.path for source in sources)])),
         complete.rows,
+        read.frame.index.to_numpy()[complete.rows],
         len(read.frame),
         tuple(notes),
         read.ordered,

@@ -56,3 +56,8 @@ def test_dropping_everything_is_refused(load, voices, policy):
         voices.loc[at::3, name] = np.nan
     with pytest.raises(InputError, match="median"):
         load(voices, missing=policy)
+
+
+def test_kept_rows_keep_the_numbers_that_the_file_gives_them(load, voices):
+    voices.loc[1, "F0"] = None
+    assert load(voices, missing="drop-rows").row_numbers.tolist() == [2, *range(4, 42)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,8 @@ def row_labels(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
 def checked_labels(column: pd.Series) -> Labels:
     """A complete column as `Labels`. Only its distinct values need the check of their spelling."""
     codes, levels = pd.factorize(column)
-    return Labels.from_values(np.asarray(levels), str(column.name)).take(codes)
+    distinct = Labels.from_values(np.asarray(levels), str(column.name))
+    return replace(distinct, codes=distinct.codes[codes])
 
 
 def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str = "") -> None:
