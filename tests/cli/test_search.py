@@ -206,6 +206,7 @@ def test_a_row_counter_is_set_aside_and_a_copy_of_the_label_is_flagged(search):
         ("--classes status --size 2,7", "size is 7, but there are only 6"),
         ("--classes status --size 2 --shape diverging", "--shape goes with --graded"),
         ("--classes status --size 2 --folds 1", "--folds"),
+        ("--classes status --size 2 --subjects speaker --folds 25", "cannot fill 25 folds"),
         ("--classes status --size 2 --subjects sex --permutations 9", "varies within subject"),
         ("--classes status --size 2 --subjects speaker --subject-pattern Z", "matches nothing"),
         ("--classes status --size 2 -o voices.csv", "is an input"),
@@ -220,6 +221,12 @@ def test_a_mistake_is_one_line_before_any_work(search, words, message):
     out, err = search(f"voices.csv -q {words}", status=2 if "--" in message else 1)
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
+
+
+def test_a_test_that_fails_does_not_cost_the_search(search):
+    out, err = search("plain.csv --classes status --size 2 --folds 72", status=1)
+    assert "exact, over 15 subsets" in out
+    assert "Use fewer folds" in err
 
 
 def test_a_search_of_over_a_day_is_refused_with_the_ways_out(search):

@@ -41,7 +41,7 @@ from simmap.search.checkpoint import Checkpoint
 from simmap.search.estimate import DAY, MANY_ROWS, Reruns, estimate
 from simmap.search.frequencies import MAX_RESAMPLES
 from simmap.search.plan import Search
-from simmap.search.resampling import Shuffles
+from simmap.search.resampling import Shuffles, Subjects
 from simmap.search.significance import MAX_PERMUTATIONS
 
 WORTH_A_NOTE_SECONDS = 5
@@ -120,8 +120,9 @@ def command(
         try:
             for size, options in asked:
                 _run(study, size, options | running, reruns, saved, seed, findings)
-        except KeyboardInterrupt:
-            _print(findings, as_json)
+        except (KeyboardInterrupt, InputError, OSError):
+            if findings:
+                _print(findings, as_json)
             raise
     try:
         write_outputs(findings, outputs, plot)
@@ -131,7 +132,7 @@ def command(
 
 
 def _allowed(reruns: Reruns, study: Study) -> Reruns:
-    """The tests that can honestly be run. Whatever would stop one is raised before any work."""
+    """The tests that can honestly be run. What can be checked is checked before any work."""
     if reruns.total and study.untestable:
         note(f"Warning: no p-value, stability or held-out score is given. {study.untestable}")
         return Reruns()
@@ -139,6 +140,8 @@ def _allowed(reruns: Reruns, study: Study) -> Reruns:
         note(study.doubt)
     if reruns.permutations:
         Shuffles.of(study.dataset.features, study.target, study.subjects, study.strata)
+    if reruns.folds:
+        Subjects.of(study.dataset.features, study.subjects).check_folds(reruns.folds)
     return reruns
 
 
@@ -195,7 +198,7 @@ def _run(
     seed: int,
     findings: list[Findings],
 ) -> None:
-    """Add one search to `findings` and then each test to it, so that Ctrl-C loses nothing."""
+    """Add one search to `findings` and then each test to it, so that a stop loses nothing."""
     X, target = study.dataset.features, study.target
     try:
         found = Findings(search_subsets(X, target, size, checkpoint=checkpoint, **options))

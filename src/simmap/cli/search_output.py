@@ -61,11 +61,13 @@ class Findings:
         }
         if test := self.permutations:
             record["p_value"] = test.p_value
-            record["permutations"] = _fields(test, "n_permutations", "n_subjects", "n_strata")
+            record["permutations"] = _fields(
+                test, "n_permutations", "n_subjects", "n_strata", "seed"
+            )
         if held_out := self.held_out:
-            record["held_out"] = _fields(held_out, "measure", "score", "chance", "scores")
+            record["held_out"] = _fields(held_out, "measure", "score", "chance", "scores", "seed")
         if stability := self.stability:
-            record["stability"] = _fields(stability, "n_resamples", "chosen")
+            record["stability"] = _fields(stability, "n_resamples", "chosen", "seed")
         return record
 
     def as_frame(self) -> "pd.DataFrame":

@@ -109,10 +109,13 @@ class Subjects:
         places = np.arange(len(self)) - (np.cumsum(sizes) - sizes)[groups[order]]
         return np.flatnonzero(np.isin(self.codes, order[2 * places < sizes[groups[order]]]))
 
-    def folds(self, target: Target, n_folds: int, rng: np.random.Generator) -> Rows:
-        """Each row's fold. Subjects are dealt out so that every fold spans the target's range."""
+    def check_folds(self, n_folds: int) -> None:
         if check_count("n_folds", n_folds, 2) > len(self):
             raise InputError(f"{len(self)} rows or subjects cannot fill {n_folds} folds.")
+
+    def folds(self, target: Target, n_folds: int, rng: np.random.Generator) -> Rows:
+        """Each row's fold. Subjects are dealt out so that every fold spans the target's range."""
+        self.check_folds(n_folds)
         folds = np.empty(len(self), dtype=np.intp)
         rounds = [rng.permutation(n_folds) for _ in range(0, len(self), n_folds)]
         # Classes go round in one fixed order, which spreads even the smallest as far as it goes.
