@@ -13,8 +13,7 @@ import pytest
 
 from bench.labelled_tables import NAMES, labelled_table
 from bench.timing import best_time, race
-from simmap import search_subsets, targets
-from simmap.search import estimate_search
+from simmap import estimate_search, search_subsets, targets
 from simmap.search.checkpoint import Checkpoint
 
 LONG_SECONDS = float(os.environ.get("SIMMAP_BENCH_SECONDS", 2))
@@ -90,7 +89,11 @@ def test_checkpoints(benchmark, tmp_path, monkeypatch):
 def test_two_dask_workers(benchmark):
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     )
     with cluster, distributed.Client(cluster) as client:
         race_the_long_search(benchmark, client=client)

@@ -6,9 +6,8 @@ from sklearn.model_selection import GroupKFold
 
 from bench.labelled_tables import labelled_table
 from bench.timing import race
-from simmap import permutation_test, search_subsets, stability, targets
+from simmap import held_out_score, permutation_test, search_subsets, stability, targets
 from simmap.estimators import SubsetSelector
-from simmap.search import held_out_score
 
 
 def paper_sized():
