@@ -13,6 +13,11 @@ COHORT = awkward_cohort(24).drop(columns="sex")
 COHORT = COHORT.drop(columns=COHORT.columns[1]).rename_axis("id")
 SORTED = COHORT.sort_values("group", kind="stable")
 TITLE = "</title><img src=x> {{ 1 + 1 }}"
+PATIENCE = 60
+READ_LABEL = """
+const lines = document.querySelectorAll("#cosine-map .hovertext tspan.line");
+return [...lines].map(line => line.textContent);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -35,32 +40,39 @@ def page(tmp_path_factory):
         settings.add_argument(f"--{flag}")
     settings.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     with webdriver.Chrome(settings, webdriver.ChromeService(driver)) as chromium:
-        chromium.implicitly_wait(20)
+        chromium.implicitly_wait(PATIENCE)
         chromium.get(report.as_uri())
         yield chromium
 
 
 def hover(page, row, column):
+    """Point at a cell until the label names its two samples, and return the label's value."""
+    from selenium.common import StaleElementReferenceException
     from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.wait import WebDriverWait
 
-    cells = page.find_element("css selector", "#cosine-map .nsewdrag[data-subplot=xy]")
-    page.execute_script("arguments[0].scrollIntoView({block: 'center'})", cells)
-    x = cells.rect["width"] * ((column + 0.5) / len(COHORT) - 0.5)
-    y = cells.rect["height"] * ((row + 0.5) / len(COHORT) - 0.5)
-    ActionChains(page).move_to_element_with_offset(cells, x, y).pause(0.2).perform()
-    lines = page.find_elements("css selector", "#cosine-map .hovertext tspan.line")
-    return [line.get_attribute("textContent").strip("\u200b") for line in lines]
+    ids = [SORTED.index[row], SORTED.index[column]]
+
+    # A busy browser may still be laying out the map, or showing the last cell's label.
+    def value_shown(page):
+        cells = page.find_element("css selector", "#cosine-map .nsewdrag[data-subplot=xy]")
+        page.execute_script("arguments[0].scrollIntoView({block: 'center'})", cells)
+        x = cells.rect["width"] * ((column + 0.5) / len(COHORT) - 0.5)
+        y = cells.rect["height"] * ((row + 0.5) / len(COHORT) - 0.5)
+        pointer = ActionChains(page, duration=0).move_to_element_with_offset(cells, x, y)
+        pointer.move_by_offset(1, 1).pause(0.1).perform()
+        lines = [line.strip("\u200b") for line in page.execute_script(READ_LABEL)]
+        return lines[:2] == ids and lines[2]
+
+    wait = WebDriverWait(page, PATIENCE, 0.1, [StaleElementReferenceException])
+    return float(wait.until(value_shown, f"no label named {ids}").split(": ")[1])
 
 
 @pytest.mark.parametrize(("row", "column"), [(0, 23), (17, 2), (5, 6), (3, 4)])
 def test_hovering_names_the_two_samples_and_their_value(page, row, column):
     X = SORTED.iloc[:, 1:]
     X = (X - X.mean()) / (X.max() - X.min())
-    first, second, value = hover(page, row, column)
-    assert (first, second) == (SORTED.index[row], SORTED.index[column])
-    assert float(value.split(": ")[1]) == pytest.approx(
-        cosine(X.iloc[row], X.iloc[column]), rel=1e-3
-    )
+    assert hover(page, row, column) == pytest.approx(cosine(X.iloc[row], X.iloc[column]), rel=1e-3)
 
 
 def test_markup_in_names_stays_text(page):
@@ -68,7 +80,7 @@ def test_markup_in_names_stays_text(page):
     assert page.title == page.find_element("tag name", "h1").text == TITLE
     assert all(name in text for name in [*COHORT.columns, *COHORT["group"]])
     row = next(row for row, name in enumerate(SORTED.index) if "<script>" in name)
-    assert hover(page, row, 0)[0] == SORTED.index[row]
+    assert hover(page, row, row) == 0
 
 
 def test_every_picture_loads_with_no_error_and_no_request(page):
