@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -51,6 +53,26 @@ def test_both_of_the_papers_metrics_are_drawn_by_default(simmap_map, saved):
     assert [ax.get_title("left") for ax in saved[0].axes] == ["Cosine map", "Magnitude map"]
 
 
+def test_without_an_output_a_figure_is_written_under_a_free_name(simmap_map, tmp_path):
+    (tmp_path / "cohort-map.png").write_text("mine")
+    assert "cohort-map-2.png" in simmap_map("--sort group --metric cosine")[2]
+    assert (tmp_path / "cohort-map-2.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "cohort-map.png").read_text() == "mine"
+
+
+@pytest.mark.parametrize("option", ["--json", "--outliers"])
+def test_asking_for_printed_output_writes_no_file(option, simmap_map, tmp_path):
+    assert simmap_map(option)[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["cohort.csv"]
+
+
+@pytest.mark.parametrize("name", ["map", "demo", "report"])
+def test_help_imports_nothing_heavy(name):
+    command = [sys.executable, "-X", "importtime", "-m", "simmap", name, "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert not {"pandas", "matplotlib", "plotly", "scipy"} & set(imports.split())
+
+
 def test_paper_chooses_the_papers_scalings(simmap_map):
     _, out, _ = simmap_map(f"{SORT} --paper --outliers --json")
     assert [each["scale"] for each in json.loads(out)["maps"]] == ["centered", "symmetric"]
@@ -83,7 +105,7 @@ def test_each_view_is_one_command(options, n_panels, simmap_map, saved):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "Give -o FILE"),
+        ("--view embeddings --outliers", "-o embeddings.png"),
         ("-o m.jpg", ".png, .pdf, .svg, .csv"),
         ("-o m.csv", "--metric cosine"),
         ("-o cohort.csv --metric cosine", "is an input"),

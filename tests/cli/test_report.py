@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simmap.cli import main, report
+from simmap import report
+from simmap.cli import main
 from simmap.datasets import synthetic_cohort
 
 

@@ -1,19 +1,18 @@
 """`simmap demo`: the whole method on a built-in synthetic cohort."""
 
-from itertools import count
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
 
 import click
 
-from simmap import plot, targets
+from simmap import plot, report, targets
+from simmap.cli.default_paths import unused_paths
 from simmap.cli.options import OUTPUT_FILE, note, quiet_option, seed_option, threads_option
 from simmap.datasets import LABEL_COLUMNS, synthetic_cohort
+from simmap.export import write_csv
 from simmap.files import check_output
-from simmap.io import write_csv
 from simmap.maps import similarity_map
-from simmap.report import write_report
 from simmap.search import SearchResult, permutation_test, search_subsets
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ DESCRIPTION = "The data is synthetic: simmap made up these speakers, and no real
 @quiet_option
 def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None:
     """Try simmap on a built-in synthetic cohort: search it, draw it, and write a report."""
-    outputs = outputs or _unused_paths()
+    outputs = outputs or unused_paths(STEM, DEFAULT_SUFFIXES)
     for path in outputs:
         if path.suffix.lower() not in SUFFIXES:
             raise click.UsageError(f"End the name {path} in one of {', '.join(SUFFIXES)}.")
@@ -66,7 +65,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
     for path in outputs:
         suffix = path.suffix.lower()
         if suffix == ".html":
-            write_report(
+            report.write_report(
                 path,
                 X,
                 tests,
@@ -84,15 +83,6 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
         else:
             plot.save(_overview(cohort, X, tests[0].result), path)
             note(f"Wrote the figure {path}.")
-
-
-def _unused_paths() -> tuple[Path, ...]:
-    """Names that the user did not choose must not replace anything."""
-    stems = (STEM if number == 1 else f"{STEM}-{number}" for number in count(1))
-    choices = (tuple(Path(stem + suffix) for suffix in DEFAULT_SUFFIXES) for stem in stems)
-    return next(
-        paths for paths in choices if not any(path.exists() or path.is_symlink() for path in paths)
-    )
 
 
 def _overview(cohort: "pd.DataFrame", X: "pd.DataFrame", for_group: SearchResult) -> "Figure":

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import pandas as pd
 
 from simmap import plot, targets
 from simmap.cli.dataset import TableOptions, columns_option, load_dataset, table_options
+from simmap.cli.default_paths import unused_paths
 from simmap.cli.options import (
     OUTPUT_FILE,
     CommaList,
@@ -21,6 +21,7 @@ from simmap.cli.options import (
     threads_option,
 )
 from simmap.errors import InputError
+from simmap.export import write_csv
 from simmap.features import METRICS
 from simmap.files import check_output
 from simmap.maps import SimilarityMap, similarity_map
@@ -43,7 +44,8 @@ MOST_CSV_SAMPLES = 16_383
     "outputs",
     type=OUTPUT_FILE,
     multiple=True,
-    help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated.",
+    help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated."
+    "  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or --json]",
 )
 @click.option(
     "--metric",
@@ -92,16 +94,19 @@ def command(
     simmap map voices.csv --sort sex,updrs -o map.png
     simmap map voices.csv --sort status --features 'MFCC*' --metric cosine --outliers
     """
+    if not (outputs or outliers or as_json):
+        name = "map" if view == "maps" else view
+        outputs = unused_paths(f"{table.paths[0].stem}-{name}", [".png"])
     tables = [path for path in outputs if path.suffix.lower() == ".csv"]
     figures = [path for path in outputs if path not in tables]
     context = click.get_current_context()
-    if not (outputs or outliers):
-        context.fail("Give -o FILE, such as -o map.png, or --outliers.")
     for path in outputs:
         if path.suffix.lower() not in SUFFIXES:
             context.fail(f"Cannot write {path}: end the name in one of {', '.join(SUFFIXES)}.")
     if tables and len(metrics) > 1:
         context.fail("A .csv file holds one map. Choose it with --metric, such as --metric cosine.")
+    if view != "maps" and not figures:
+        context.fail(f"--view {view} chooses a figure, so name one, such as -o {view}.png.")
     if view in ("labels", "target") and not sort:
         context.fail(f"--view {view} draws the first --sort column, so give one.")
 
@@ -164,13 +169,11 @@ def _drawn(
     if view == "labels":
         return plot.label_distribution(key)
     if is_graded(key):
-        return plot.graded_targets(pd.Series(key.values, key.index, name=key.name))
+        return plot.graded_targets(key)
     return plot.target(targets.ClassTarget(key))
 
 
 def _write_values(result: SimilarityMap, path: Path) -> None:
-    from simmap.io import write_csv
-
     frame = result.to_frame()
     frame.insert(0, frame.index.name or "sample", frame.index, allow_duplicates=True)
     write_csv(frame, path)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from simmap import report
 from simmap.cli.dataset import TableOptions, columns_option, table_options
 from simmap.cli.options import (
     OUTPUT_FILE,
@@ -26,7 +27,6 @@ from simmap.cli.search_options import (
 )
 from simmap.errors import TooLargeError
 from simmap.files import check_output
-from simmap.report import write_report
 from simmap.search import (
     PermutationResult,
     SearchResult,
@@ -107,7 +107,7 @@ def command(
         else:
             found.append(search_subsets(features, study.target, size, **options))
 
-    write_report(
+    report.write_report(
         output,
         features,
         found,

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap import targets
 from simmap.errors import InputError, check_count
+from simmap.labels import Labels
 from simmap.maps import SimilarityMap
 from simmap.plot._common import DPI
 from simmap.plot._heatmap import ColourScale, Heatmap, draw_heatmap, line_height, square_side
@@ -119,7 +120,7 @@ def target(target: targets.Target, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def graded_targets(scores: ArrayLike | None = None) -> Figure:
+def graded_targets(scores: ArrayLike | Labels | None = None) -> Figure:
     """Draw the four shapes of graded target, for these scores or else for evenly spread ones.
 
     >>> [ax.get_title("left") for ax in graded_targets().axes]

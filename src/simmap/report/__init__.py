@@ -1,5 +1,5 @@
 """One HTML file with the maps, searches, outliers and cluster verdict of a table."""
 
-from simmap.report.page import write_report
+import lazy_loader
 
-__all__ = ["write_report"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
