@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.colors import to_hex
 from matplotlib.image import imread
 from scipy.spatial.distance import cdist
 
@@ -23,8 +24,8 @@ def sorted_map(cohort, **options):
 
 
 def strip(ax, label):
-    (found,) = [child for child in ax.child_axes if child.get_label() == label]
-    return np.asarray(found.images[0].get_array()).reshape(-1, 4)
+    (found,) = [image for image in ax.images if image.get_label() == label]
+    return np.asarray(found.get_array()).reshape(-1, 4)
 
 
 def changes(values):
@@ -61,6 +62,11 @@ def test_the_saved_picture_is_dark_where_samples_are_alike(tmp_path):
     for row, column in np.ndindex(6, 6):
         x, y = ax.transData.transform((column, row)).astype(int)
         assert (picture[y, x].mean() < 0.1) == ((row < 2) == (column < 2))
+    for sample in range(6):
+        x, y = ax.transData.transform((sample, sample)).astype(int)
+        # Beside the strips' inner edges, clear of the class names.
+        above, beside = picture[int(ax.bbox.y1) + 8, x], picture[y, int(ax.bbox.x0) - 8]
+        assert to_hex(above) == to_hex(beside) == ("#0072b2" if sample < 2 else "#e69f00")
 
 
 @pytest.mark.parametrize("n_samples", [12, 85, 756, 5875])
@@ -85,6 +91,26 @@ def test_a_map_fits_in_the_callers_axes(layout, monkeypatch):
     result = simmap.similarity_map(synthetic_cohort(12).iloc[:, 1:], order_by=["group", "severity"])
     assert plot.similarity_map(result, ax) is ax
     assert_legible(ax, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("draw", "n_panels"),
+    [
+        (lambda found, ax: plot.similarity_maps([found.map(0), found.map(1)], ax), 2),
+        (plot.comparison, 3),
+        (lambda found, ax: plot.graded_targets(ax=ax), 4),
+        (lambda found, ax: plot.embeddings(found.map(), ax, methods="diffusion"), 1),
+    ],
+)
+def test_several_panels_go_in_the_callers_axes(draw, n_panels, monkeypatch):
+    cohort = synthetic_cohort(40)
+    found = simmap.search_subsets(cohort.iloc[:, 3:], simmap.targets.classes(cohort["group"]), 2)
+    figure = matplotlib.figure.Figure((4.5 * n_panels, 4.5), layout="constrained")
+    assert draw(found, figure.subplots(1, n_panels)) is figure
+    assert all(ax.has_data() for ax in figure.axes)
+    assert_legible(figure, monkeypatch)
+    with pytest.raises(InputError, match=f"needs {n_panels} axes; got 5"):
+        draw(found, matplotlib.figure.Figure().subplots(5))
 
 
 @pytest.mark.parametrize(
@@ -214,6 +240,16 @@ def test_a_big_interactive_map_names_its_blocks():
     ("call", "message"),
     [
         (lambda m: plot.similarity_map(m.values), "not a ndarray"),
+        (lambda m: plot.embeddings(m.values), "simmap.similarity_map, not"),
+        (plot.comparison, "search_subsets, not a SimilarityMap"),
+        (plot.ranking, "search_subsets, not"),
+        (plot.recurrence, "search_subsets, not"),
+        (plot.search_summary, "search_subsets, not"),
+        (plot.error_by_size, "search_subsets, not"),
+        (plot.permutations, "permutation_test, not"),
+        (plot.stability, "simmap.stability, not"),
+        (lambda m: plot.save(m, "map.png"), "simmap.plot"),
+        (lambda m: plot.similarity_map(m, cmap="magna"), "colour map"),
         (lambda m: plot.similarity_map(m, vmax=0), "vmax"),
         (lambda m: plot.similarity_map(m, mark=[2]), "marked row"),
         (lambda m: plot.similarity_maps([]), "number of maps"),

@@ -17,7 +17,7 @@ def test_every_embedding_shows_two_groups_in_the_maps_colours(monkeypatch):
     random = np.random.default_rng(0)
     groups = random.permutation(40) < 15
     result = simmap.similarity_map(random.random((40, 5)) + 3 * groups[:, None], order_by=groups)
-    strip = plot.similarity_map(result).child_axes[0].images[0].get_array()[0]
+    strip = plot.similarity_map(result).images[1].get_array()[0]
 
     figure = plot.embeddings(result)
     assert len(figure.axes) == 4

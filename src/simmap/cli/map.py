@@ -28,6 +28,7 @@ from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -131,7 +132,7 @@ def command(
     found = [explain_outliers(each) for each in maps] if outliers else []
 
     if figures:
-        drawing = _drawn(view, maps, found, title, vmax, seed)
+        drawing = _drawn(view, maps, dataset.column("sort"), found, title, vmax, seed)
         for path in figures:
             plot.save(drawing, path)
     for path in tables:
@@ -144,6 +145,7 @@ def command(
 def _drawn(
     view: str,
     maps: Sequence[SimilarityMap],
+    first_key: "pd.Series | None",
     found: Sequence[Outliers],
     title: str | None,
     vmax: float | None,
@@ -169,7 +171,7 @@ def _drawn(
     if view == "labels":
         return plot.label_distribution(key)
     if is_graded(key):
-        return plot.graded_targets(key)
+        return plot.graded_targets(first_key)
     return plot.target(targets.ClassTarget(key))
 
 

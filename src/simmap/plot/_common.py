@@ -1,14 +1,14 @@
-"""What all figures share: axes made without pyplot, colours, and saving."""
+"""What all figures share: their look, their colours, and saving."""
 
 import zlib
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
+from types import UnionType
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -17,9 +17,7 @@ from numpy.typing import NDArray
 
 from simmap.errors import InputError
 from simmap.files import PathLike, atomic_path, check_output
-from simmap.plot._text import fit, literal, shorten
-
-__all__ = ["axes", "class_colours", "literal", "new_figure", "save", "shorten", "tidy"]
+from simmap.plot._text import fit, literal
 
 FORMATS = (".png", ".pdf", ".svg")
 DPI, NOTEBOOK_DPI = 200, 120
@@ -30,7 +28,7 @@ PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555"),
     *("#882255", "#DDCC77", "#332288", "#44AA99"),
 )
-BLUE, ORANGE, ACCENT = PALETTE[0], PALETTE[1], PALETTE[5]
+BLUE, ACCENT = PALETTE[0], PALETTE[5]
 INK, GREY, FAINT = "#222222", "#6B6B6B", "#E3E3E3"
 
 
@@ -48,16 +46,10 @@ class NotebookAxes(Axes):
         return _png(self, NOTEBOOK_DPI)
 
 
-def new_figure(size: tuple[float, float] = (6.0, 4.0), *, constrained: bool = True) -> Figure:
-    figure = NotebookFigure(figsize=size, dpi=DPI, facecolor="white")
-    figure.set_layout_engine("constrained" if constrained else "none")
-    FigureCanvasAgg(figure)
-    return figure
-
-
-def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
-    """The caller's axes, or those of a new figure of `size` inches."""
-    return new_figure(size).add_subplot(axes_class=NotebookAxes) if ax is None else ax
+def check_result(result: object, kind: type | UnionType, maker: str) -> None:
+    """Refuse to draw anything but what `simmap.<maker>` returns."""
+    if not isinstance(result, kind):
+        raise InputError(f"This takes the result of simmap.{maker}, not a {type(result).__name__}.")
 
 
 def tidy(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
@@ -110,6 +102,7 @@ def save(drawing: Figure | Axes, path: PathLike) -> None:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save(ax, f"{folder}/map.pdf")
     """
+    check_result(drawing, Figure | Axes, "plot's functions")
     check_figure_path(path)
     figure = drawing.figure.figure
     with atomic_path(path) as draft:

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter
-from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
+from matplotlib.transforms import Affine2D, BlendedAffine2D, ScaledTranslation, Transform
 from numpy.typing import NDArray
 
 from simmap.plot._common import ACCENT, GREY, INK, LARGE, SMALL, round_ticks
@@ -115,35 +115,29 @@ def _draw_bounds(ax: Axes, keys: Sequence[Key], colour: str) -> None:
             ax.axvline(bound - 0.5, color=colour, linewidth=width)
 
 
-def _beside(ax: Axes, edge: str, offset: float, thickness: float, inset: float = 0) -> Axes:
-    """New axes along an edge, `offset` points out, and `inset` of its length short of each end."""
-    corner = {"left": (0, 0), "top": (0, 1), "right": (1, 0)}[edge]
+def _along(ax: Axes, edge: str) -> Transform:
+    """Shares of the square along an edge, and points to the right of it or above it."""
+    corner = {"top": (0, 1), "right": (1, 0)}.get(edge, (0, 0))
     points = (
         Affine2D().scale(1 / 72)
         + ax.figure.dpi_scale_trans
         + ScaledTranslation(*corner, ax.transAxes)  # type: ignore[arg-type]
     )
-    length = 1 - 2 * inset
-    if edge == "top":
-        box, parts = (inset, offset, length, thickness), (ax.transAxes, points)
-    else:
-        start = offset if edge == "right" else -offset - thickness
-        box, parts = (start, inset, thickness, length), (points, ax.transAxes)
-    return ax.inset_axes(box, transform=blended_transform_factory(*parts))
+    parts = (ax.transAxes, points) if edge in ("top", "bottom") else (points, ax.transAxes)
+    return BlendedAffine2D(*parts)
 
 
 def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
     """Draw a key along the top and the left. Returns whether it needs no legend."""
-    n = len(key.codes)
-    top, left = _beside(ax, "top", offset, STRIP), _beside(ax, "left", offset, STRIP)
-    for strip, colours, span in (
-        (top, key.colours[None], (0, n, 1, 0)),
-        (left, key.colours[:, None], (0, 1, n, 0)),
+    n, top, left = len(key.codes), _along(ax, "top"), _along(ax, "left")
+    # Bare images, since making axes for each strip would take longer than drawing the cells.
+    for edge, place, colours, span in (
+        ("top", top, key.colours[None], (0, 1, offset, offset + STRIP)),
+        ("left", left, key.colours[:, None], (-offset - STRIP, -offset, 0, 1)),
     ):
-        strip.imshow(colours, extent=span, origin="upper", aspect="auto", interpolation="none")
-        strip.set_axis_off()
-    top.set_label(f"top strip: {key.name}")
-    left.set_label(f"left strip: {key.name}")
+        strip = AxesImage(ax, extent=span, origin="upper", interpolation="none")
+        strip.set(data=colours, transform=place, clip_on=False, label=f"{edge} strip: {key.name}")
+        ax.add_artist(strip)
     literal(
         ax.annotate(
             fit(key.name, SMALL, max(60, side / 4)),
@@ -167,10 +161,10 @@ def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
         if is_whole:
             named.add(code)
         style = {"ha": "center", "va": "center", "size": SMALL, "color": key.ink(code)}
-        middle = (start + end) / 2
+        middle, out = (start + end) / 2 / n, offset + 0.46 * STRIP
         literal(
-            top.text(middle, 0.54, name, style),
-            left.text(0.54, middle, name, style, rotation=90),
+            ax.text(middle, out, name, style, transform=top),
+            ax.text(-out, 1 - middle, name, style, transform=left, rotation=90),
         )
     return len(named) == len(key.levels)
 
@@ -183,7 +177,7 @@ def _name_in(room: float, key: Key, code: int) -> tuple[str, bool]:
     return (fit(key.level_name(code), SMALL, room) if room > 7 * SMALL else ""), False
 
 
-def id_size(ids: Sequence[str], side: float) -> float | None:
+def _id_size(ids: Sequence[str], side: float) -> float | None:
     """The font size at which each id fits its row, if that is legible."""
     if not ids or side / len(ids) < SMALLEST_ID:
         return None
@@ -198,7 +192,7 @@ def line_height(ids: Sequence[str]) -> float:
 
 def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
     """Name the samples, or else number some. Returns the points that this takes below the map."""
-    n, size = heatmap.n_samples, id_size(heatmap.ids, side)
+    n, size = heatmap.n_samples, _id_size(heatmap.ids, side)
     ax.minorticks_off()
     ax.tick_params(labelsize=SMALL, labelcolor=GREY, color=GREY, length=2.5, top=False, right=False)
     ax.tick_params(axis="y", length=0, pad=depth + 3)
@@ -220,7 +214,11 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
         literal(*labels)
         for row in heatmap.marks:
             labels[row].set_color(ACCENT)
-    return 3 + max(extent(name, size)[0] for name in names)
+    reach = 3 + max(extent(name, size)[0] for name in names)
+    # Left to place the axis labels itself, matplotlib measures every id again at each draw.
+    ax.xaxis.set_label_coords(0.5, -reach - 4, _along(ax, "bottom"))
+    ax.yaxis.set_label_coords(-depth - reach - 4, 0.5, _along(ax, "left"))
+    return reach
 
 
 def _round_numbers(n_samples: int, side: float) -> list[int]:
@@ -260,7 +258,8 @@ def _draw_titles(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
 
 
 def _draw_colour_bar(ax: Axes, image: AxesImage, scale: ColourScale, side: float) -> None:
-    bar_axes = _beside(ax, "right", offset=12, thickness=9, inset=min(18 / side, 0.2))
+    inset = min(18 / side, 0.2)
+    bar_axes = ax.inset_axes((12, inset, 9, 1 - 2 * inset), transform=_along(ax, "right"))
     cut_ends = "max" if scale.low == 0 else "both"
     bar = ax.figure.colorbar(
         image,

@@ -1,17 +1,21 @@
 """A figure that grows round its panels, so that long names cannot overlap or be cut off."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from simmap.plot._common import NotebookAxes, new_figure
+from simmap.errors import InputError
+from simmap.plot._common import DPI, NotebookAxes, NotebookFigure
 
 Size = tuple[float, float]
+SeveralAxes = Axes | Sequence[Axes] | NDArray[Any]
 
 MARGIN, GAP = 0.12, 0.3
 # Letters snap to pixels, so a long name can be this much longer at another resolution.
@@ -22,7 +26,9 @@ class Sheet:
     """Rows of panels, each of a fixed size in inches. Call `finish` once they are drawn."""
 
     def __init__(self) -> None:
-        self.figure = new_figure((10, 10), constrained=False)
+        self.figure = NotebookFigure(figsize=(10, 10), dpi=DPI, facecolor="white")
+        self.figure.set_layout_engine("none")
+        FigureCanvasAgg(self.figure)
         self._rows: list[list[tuple[Axes, Size]]] = []
 
     def row(self, *sizes: Size) -> list[Axes]:
@@ -80,11 +86,23 @@ class Sheet:
 
 
 @contextmanager
-def panel(ax: Axes | None, size: Size) -> Iterator[Axes]:
+def panels(ax: SeveralAxes | None, count: int, size: Size, per_row: int) -> Iterator[list[Axes]]:
     """The caller's axes, or new ones of `size` inches whose figure fits what the block draws."""
-    if ax is not None:
-        yield ax
+    if ax is None:
+        sheet = Sheet()
+        yield sheet.grid(count, size, per_row)
+        sheet.finish()
         return
-    sheet = Sheet()
-    yield sheet.row(size)[0]
-    sheet.finish()
+    given = list(np.array(ax, dtype=object).flat)
+    if not all(isinstance(each, Axes) for each in given):
+        raise InputError(f"ax must be matplotlib axes, not a {type(ax).__name__}.")
+    if len(given) != count:
+        raise InputError(f"This figure needs {count} axes; got {len(given)}.")
+    yield given
+
+
+@contextmanager
+def panel(ax: Axes | None, size: Size) -> Iterator[Axes]:
+    """`panels`, for a figure that has one."""
+    with panels(ax, 1, size, per_row=1) as (only,):
+        yield only

@@ -1,22 +1,23 @@
 """Heat maps: of samples, of targets, and of the two side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from simmap import targets
 from simmap.errors import InputError, check_count
-from simmap.labels import Labels
 from simmap.maps import SimilarityMap
-from simmap.plot._common import DPI
+from simmap.plot._common import DPI, check_result
 from simmap.plot._heatmap import ColourScale, Heatmap, draw_heatmap, line_height, square_side
 from simmap.plot._keys import styled_keys
-from simmap.plot._sheet import Sheet, panel
+from simmap.plot._sheet import SeveralAxes, panels
 
 if TYPE_CHECKING:
     from simmap.outliers import Outliers
@@ -61,16 +62,15 @@ def similarity_map(
     'Cosine map'
     """
     check_map(result)
-    inches = _side_alone(result)
-    side = 72 * inches if ax is None else square_side(ax)
-    heatmap = _of_map(result, side, title, mark)
-    with panel(ax, (inches, inches)) as ax:
+    with _squares(ax, 1, _side_alone(result)) as ((ax,), side):
+        heatmap = _of_map(result, side, title, mark)
         draw_heatmap(ax, heatmap, _scale([result], [heatmap], vmax, cmap), side)
     return ax
 
 
 def similarity_maps(
     results: Sequence[SimilarityMap],
+    ax: SeveralAxes | None = None,
     *,
     titles: Sequence[str] | None = None,
     shared_scale: bool = True,
@@ -80,7 +80,7 @@ def similarity_maps(
 ) -> Figure:
     """Draw maps side by side, on one colour scale unless `shared_scale` is false.
 
-    `titles` and `marks` have one entry for each map; the rest is as in `similarity_map`.
+    `ax`, `titles` and `marks` have one entry for each map; the rest is as in `similarity_map`.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort().drop(columns=["group", "severity"])
@@ -95,18 +95,18 @@ def similarity_maps(
             raise InputError(f"There are {count} maps but {len(given)} {name}.")
     inches = max(map(_side_alone, results)) if count <= 2 else AMONG_OTHERS
     per_row = 2 if count == 4 else 3
-    heatmaps = [
-        _of_map(result, 72 * inches, titles[i] if titles else None, marks[i] if marks else ())
-        for i, result in enumerate(results)
-    ]
-    sheet = Sheet()
-    for i, ax in enumerate(sheet.grid(count, (inches, inches), per_row)):
-        sharing = slice(None) if shared_scale else slice(i, i + 1)
-        scale = _scale(results[sharing], heatmaps[sharing], vmax, cmap)
-        ends_a_row = (i + 1) % per_row == 0 or i + 1 == count
-        heatmap = replace(heatmaps[i], has_legend=i == 0 or not _same_keys(results[0], results[i]))
-        draw_heatmap(ax, heatmap, scale, 72 * inches, colour_bar=ends_a_row or not shared_scale)
-    return sheet.finish()
+    with _squares(ax, count, inches, per_row) as (squares, side):
+        heatmaps = [
+            _of_map(result, side, titles[i] if titles else None, marks[i] if marks else ())
+            for i, result in enumerate(results)
+        ]
+        for i, (square, heatmap) in enumerate(zip(squares, heatmaps, strict=True)):
+            sharing = slice(None) if shared_scale else slice(i, i + 1)
+            scale = _scale(results[sharing], heatmaps[sharing], vmax, cmap)
+            ends_a_row = i + 1 == count or (ax is None and (i + 1) % per_row == 0)
+            shown = replace(heatmap, has_legend=i == 0 or not _same_keys(results[0], results[i]))
+            draw_heatmap(square, shown, scale, side, colour_bar=ends_a_row or not shared_scale)
+    return squares[0].figure.figure
 
 
 def target(target: targets.Target, ax: Axes | None = None) -> Axes:
@@ -114,29 +114,27 @@ def target(target: targets.Target, ax: Axes | None = None) -> Axes:
 
     >>> ax = target(targets.classes(["ill", "well", "ill", "well"]))
     """
-    side = 72 * ALONE if ax is None else square_side(ax)
-    with panel(ax, (ALONE, ALONE)) as ax:
+    with _squares(ax, 1, ALONE) as ((ax,), side):
         draw_heatmap(ax, _of_target(target, side), ColourScale("target", 1), side)
     return ax
 
 
-def graded_targets(scores: ArrayLike | Labels | None = None) -> Figure:
+def graded_targets(scores: ArrayLike | None = None, ax: SeveralAxes | None = None) -> Figure:
     """Draw the four shapes of graded target, for these scores or else for evenly spread ones.
 
     >>> [ax.get_title("left") for ax in graded_targets().axes]
     ['distance', 'converging', 'diverging', 'converging-sharp']
     """
-    sheet, side = Sheet(), 72 * AMONG_OTHERS
-    panels = sheet.grid(len(targets.SHAPES), (AMONG_OTHERS, AMONG_OTHERS), per_row=2)
-    for position, (ax, shape) in enumerate(zip(panels, targets.SHAPES, strict=True)):
-        graded = targets.graded(np.arange(1, 101) if scores is None else scores, shape=shape)
-        heatmap = replace(_of_target(graded, side), title=shape, subtitle=())
-        heatmap = replace(heatmap, has_legend=position == 2)
-        draw_heatmap(ax, heatmap, ColourScale("target", 1), side, colour_bar=position % 2 == 1)
-    return sheet.finish()
+    scores, scale = np.arange(1, 101) if scores is None else scores, ColourScale("target", 1)
+    with _squares(ax, len(targets.SHAPES), AMONG_OTHERS, per_row=2) as (squares, side):
+        for position, (square, shape) in enumerate(zip(squares, targets.SHAPES, strict=True)):
+            heatmap = _of_target(targets.graded(scores, shape=shape), side)
+            heatmap = replace(heatmap, title=shape, subtitle=(), has_legend=position == 2)
+            draw_heatmap(square, heatmap, scale, side, colour_bar=position % 2 == 1)
+    return squares[0].figure.figure
 
 
-def comparison(result: "SearchResult", *, rank: int = 0) -> Figure:
+def comparison(result: "SearchResult", ax: SeveralAxes | None = None, *, rank: int = 0) -> Figure:
     """Draw a search's target, the map of its best (or another) subset, and their difference.
 
     >>> import simmap
@@ -144,13 +142,18 @@ def comparison(result: "SearchResult", *, rank: int = 0) -> Figure:
     >>> group = simmap.targets.classes(cohort["group"])
     >>> figure = comparison(simmap.search_subsets(cohort.iloc[:, 3:], group, 2))
     """
-    sheet = Sheet()
-    add_comparison(sheet, result, rank)
-    return sheet.finish()
+    from simmap.search import SearchResult
+
+    check_result(result, SearchResult, "search_subsets")
+    with _squares(ax, 3, AMONG_OTHERS) as (squares, side):
+        draw_comparison(squares, side, result, rank)
+    return squares[0].figure.figure
 
 
-def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
-    side, found = 72 * AMONG_OTHERS, result.map(rank)
+def draw_comparison(
+    squares: Sequence[Axes], side: float, result: "SearchResult", rank: int = 0
+) -> None:
+    found = result.map(rank)
     name = "Best subset" if rank == 0 else f"Subset {rank + 1}"
     actual = _of_map(found, side, f"{name}, {found.metric}: error {result.errors[rank]:.3f}")
     actual = replace(actual, subtitle=_listed(result.names[rank]))
@@ -158,9 +161,11 @@ def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
     wanted = replace(wanted, keys=actual.keys, ids=actual.ids)
     actual = replace(actual, ids=(), has_legend=False)
     if result.settings.loss == "absolute":
-        wanted = replace(wanted, cells=result.settings.far * wanted.cells)
+        far = result.settings.far
+        wanted = replace(wanted, cells=far * wanted.cells)
         scale = _scale([found], [actual, wanted])
-        target_scale, gaps, unit = replace(scale, label="target"), actual.cells - wanted.cells, ""
+        target_scale = replace(scale, label="target" if far == 1 else f"target × {far:.3g}")
+        gaps, unit = actual.cells - wanted.cells, ""
     else:
         # A correlation ignores level and spread, so its difference should too.
         scale, target_scale = _scale([found], [actual]), ColourScale("target", 1)
@@ -169,9 +174,8 @@ def add_comparison(sheet: Sheet, result: "SearchResult", rank: int = 0) -> None:
     limit = float(np.quantile(np.abs(gaps), 0.995)) or 1.0
     ends = ("too alike", "too unlike")
     gap_scale = ColourScale(f"map − target{unit}", limit, -limit, "RdBu_r", ends, is_cut=True)
-    panels = sheet.grid(3, (AMONG_OTHERS, AMONG_OTHERS), per_row=3)
     for ax, heatmap, its_scale in zip(
-        panels, (wanted, actual, difference), (target_scale, scale, gap_scale), strict=True
+        squares, (wanted, actual, difference), (target_scale, scale, gap_scale), strict=True
     ):
         draw_heatmap(ax, heatmap, its_scale, side)
 
@@ -182,10 +186,16 @@ def standing_out(outliers: "Outliers") -> list[int]:
 
 
 def check_map(result: object) -> None:
-    if not isinstance(result, SimilarityMap):
-        raise InputError(
-            f"This draws the result of simmap.similarity_map, not a {type(result).__name__}."
-        )
+    check_result(result, SimilarityMap, "similarity_map")
+
+
+@contextmanager
+def _squares(
+    ax: SeveralAxes | None, count: int, inches: float, per_row: int = 3
+) -> Iterator[tuple[list[Axes], float]]:
+    """Axes for `count` heat maps, and the side in points that each square can count on."""
+    with panels(ax, count, (inches, inches), per_row) as squares:
+        yield squares, 72 * inches if ax is None else min(map(square_side, squares))
 
 
 def _same_keys(one: SimilarityMap, other: SimilarityMap) -> bool:
@@ -224,6 +234,8 @@ def _scale(
 ) -> ColourScale:
     if vmax is not None and not 0 < vmax < np.inf:
         raise InputError(f"vmax must be a positive number; got {vmax!r}.")
+    if isinstance(cmap, str) and cmap not in colormaps:
+        raise InputError(f"cmap must name a matplotlib colour map, such as 'gray'; got {cmap!r}.")
     label = " or ".join(dict.fromkeys(METRIC_LABELS[result.metric] for result in results))
     return ColourScale.covering(label, [heatmap.cells for heatmap in heatmaps], vmax, cmap)
 

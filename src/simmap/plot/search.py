@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,6 +19,7 @@ from simmap.plot._common import (
     INK,
     PALETTE,
     SMALL,
+    check_result,
     name_rows,
     round_ticks,
     rows_height,
@@ -27,18 +27,16 @@ from simmap.plot._common import (
 )
 from simmap.plot._sheet import Sheet, panel
 from simmap.plot._text import fit
-from simmap.plot.maps import add_comparison
-
-if TYPE_CHECKING:
-    from simmap.search import PermutationResult, SearchResult, StabilityResult
-    from simmap.search.result import SearchSettings
+from simmap.plot.maps import AMONG_OTHERS, draw_comparison
+from simmap.search import PermutationResult, SearchResult, StabilityResult
+from simmap.search.result import SearchSettings
 
 MOST_ROWS = 20
 WIDTH, HEIGHT = 3.6, 2.3
 SUBSET_WIDTH = 300
 
 
-def ranking(result: "SearchResult", ax: Axes | None = None) -> Axes:
+def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
     """Draw the errors of the best subsets (up to 20) against that of a constant map.
 
     >>> import simmap
@@ -46,6 +44,7 @@ def ranking(result: "SearchResult", ax: Axes | None = None) -> Axes:
     >>> group = simmap.targets.classes(cohort["group"])
     >>> ax = ranking(simmap.search_subsets(cohort.iloc[:, 3:], group, 2))
     """
+    check_result(result, SearchResult, "search_subsets")
     errors, constant = result.errors[:MOST_ROWS], result.constant_error
     rows = range(len(errors))
     with panel(ax, (WIDTH, rows_height(len(errors)))) as ax:
@@ -62,7 +61,7 @@ def ranking(result: "SearchResult", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def recurrence(result: "SearchResult", ax: Axes | None = None) -> Axes:
+def recurrence(result: SearchResult, ax: Axes | None = None) -> Axes:
     """Draw which features recur in the top list, and in which of the best 20 subsets.
 
     >>> import simmap
@@ -72,6 +71,7 @@ def recurrence(result: "SearchResult", ax: Axes | None = None) -> Axes:
     >>> ax.get_yticklabels()[0].get_text()
     'f0_mean_hz'
     """
+    check_result(result, SearchResult, "search_subsets")
     recurring, shown = _recurring(result), result.subsets[:MOST_ROWS]
     holds = np.array([(shown == column).any(axis=1) for column, _ in recurring])
     with panel(ax, (WIDTH, rows_height(len(recurring)))) as ax:
@@ -86,7 +86,7 @@ def recurrence(result: "SearchResult", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def permutations(test: "PermutationResult", ax: Axes | None = None) -> Axes:
+def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
     """Draw the best errors under shuffled labels, and the error under the true ones.
 
     >>> import simmap
@@ -95,6 +95,7 @@ def permutations(test: "PermutationResult", ax: Axes | None = None) -> Axes:
     >>> test = simmap.permutation_test(cohort.iloc[:, 3:], group, 2, n_permutations=99, rng=0)
     >>> ax = permutations(test)
     """
+    check_result(test, PermutationResult, "permutation_test")
     settings, nulls = test.result.settings, test.null_errors
     low, high = min(nulls.min(), test.observed_error), max(nulls.max(), test.observed_error)
     bins = np.linspace(low, high if high > low + 1e-9 else low + 1e-3, 51).tolist()
@@ -110,7 +111,7 @@ def permutations(test: "PermutationResult", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def stability(result: "StabilityResult", ax: Axes | None = None) -> Axes:
+def stability(result: StabilityResult, ax: Axes | None = None) -> Axes:
     """Draw how often each feature (up to 20) was in the best subset of a resample.
 
     >>> import simmap
@@ -118,6 +119,7 @@ def stability(result: "StabilityResult", ax: Axes | None = None) -> Axes:
     >>> group = simmap.targets.classes(cohort["group"])
     >>> ax = stability(simmap.stability(cohort.iloc[:, 3:], group, 2, n_resamples=20, rng=0))
     """
+    check_result(result, StabilityResult, "stability")
     columns = _often_chosen(result)
     shares = result.frequencies[columns]
     with panel(ax, (WIDTH, rows_height(len(columns)))) as ax:
@@ -131,7 +133,7 @@ def stability(result: "StabilityResult", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def error_by_size(results: Iterable["SearchResult"], ax: Axes | None = None) -> Axes:
+def error_by_size(results: Iterable[SearchResult], ax: Axes | None = None) -> Axes:
     """Draw the best error against the subset size, a line for each metric.
 
     >>> import simmap
@@ -158,10 +160,10 @@ def error_by_size(results: Iterable["SearchResult"], ax: Axes | None = None) -> 
 
 
 def search_summary(
-    results: "SearchResult | Iterable[SearchResult]",
+    results: SearchResult | Iterable[SearchResult],
     *,
-    permutations: Sequence["PermutationResult"] = (),
-    stabilities: Sequence["StabilityResult"] = (),
+    permutations: Sequence[PermutationResult] = (),
+    stabilities: Sequence[StabilityResult] = (),
 ) -> Figure:
     """Draw all of a run on one page: each metric's largest size in full, then error against size.
 
@@ -170,10 +172,10 @@ def search_summary(
     >>> group = simmap.targets.classes(cohort["group"])
     >>> figure = search_summary(simmap.search_subsets(cohort.iloc[:, 3:], group, 2))
     """
-    series = _by_metric(results if isinstance(results, Iterable) else [results])
+    series = _by_metric(results)
     sheet = Sheet()
     for *_, result in series.values():
-        add_comparison(sheet, result)
+        draw_comparison(sheet.row(*[(AMONG_OTHERS, AMONG_OTHERS)] * 3), 72 * AMONG_OTHERS, result)
         which = _which(result.settings)
         _add_evidence(
             sheet,
@@ -189,9 +191,9 @@ def search_summary(
 
 def _add_evidence(
     sheet: Sheet,
-    result: "SearchResult",
-    test: "PermutationResult | None",
-    resampled: "StabilityResult | None",
+    result: SearchResult,
+    test: PermutationResult | None,
+    resampled: StabilityResult | None,
 ) -> None:
     n_rows = min(len(result), MOST_ROWS), len(_recurring(result))
     left, right = sheet.row(*[(WIDTH, rows_height(count)) for count in n_rows])
@@ -206,9 +208,10 @@ def _add_evidence(
         stability(resampled, panels[-1])
 
 
-def _by_metric(results: Iterable["SearchResult"]) -> dict[str, list["SearchResult"]]:
+def _by_metric(results: SearchResult | Iterable[SearchResult]) -> dict[str, list[SearchResult]]:
     series: dict[str, list[SearchResult]] = {}
-    for result in results:
+    for result in results if isinstance(results, Iterable) else [results]:
+        check_result(result, SearchResult, "search_subsets")
         series.setdefault(result.settings.metric, []).append(result)
     check_count("The number of searches", len(series))
     for metric, searches in series.items():
@@ -218,25 +221,25 @@ def _by_metric(results: Iterable["SearchResult"]) -> dict[str, list["SearchResul
     return series
 
 
-def _which(settings: "SearchSettings") -> tuple[str, int]:
+def _which(settings: SearchSettings) -> tuple[str, int]:
     return settings.metric, settings.size
 
 
-def _recurring(result: "SearchResult") -> list[tuple[int, int]]:
+def _recurring(result: SearchResult) -> list[tuple[int, int]]:
     """The commonest columns of the top list with their counts; of equals, the best ranked first."""
     return Counter(result.subsets.ravel().tolist()).most_common(MOST_ROWS)
 
 
-def _often_chosen(result: "StabilityResult") -> list[int]:
+def _often_chosen(result: StabilityResult) -> list[int]:
     count = min(int(np.count_nonzero(result.frequencies)), MOST_ROWS)
     return np.argsort(-result.frequencies, kind="stable")[:count].tolist()
 
 
-def _title(what: str, settings: "SearchSettings") -> str:
+def _title(what: str, settings: SearchSettings) -> str:
     return f"{what}: {settings.metric}, size {settings.size}"
 
 
-def _error_label(settings: "SearchSettings") -> str:
+def _error_label(settings: SearchSettings) -> str:
     return "error" if settings.loss == "absolute" else f"error (1 − {settings.loss.title()})"
 
 

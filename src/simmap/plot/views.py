@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from simmap.labels import Labels
 from simmap.maps import SimilarityMap
 from simmap.plot._common import BLUE, GREY, INK, LARGE, name_rows, round_ticks, rows_height, tidy
 from simmap.plot._keys import Key, draw_legend, is_graded, styled_keys
-from simmap.plot._sheet import Sheet, panel
+from simmap.plot._sheet import SeveralAxes, panel, panels
 from simmap.plot._text import fit
+from simmap.plot.maps import check_map
 
 Points = NDArray[np.float64]
 
@@ -106,6 +108,7 @@ METHODS: dict[str, tuple[str, Callable[[Points, int], Points]]] = {
 
 def embeddings(
     result: SimilarityMap,
+    ax: SeveralAxes | None = None,
     *,
     methods: Sequence[str] = tuple(METHODS),
     max_samples: int = 1500,
@@ -113,12 +116,14 @@ def embeddings(
 ) -> Figure:
     """Draw a map's scaled features by PCA, t-SNE, Isomap and a diffusion map, a row for each key.
 
-    All but "diffusion" need scikit-learn. Past `max_samples` rows, a random sample is drawn.
+    All but "diffusion" need scikit-learn. Past `max_samples` rows, a random sample is drawn. `ax`
+    has axes for each panel, row by row.
 
     >>> import simmap
     >>> m = simmap.similarity_map(simmap.datasets.synthetic_cohort().iloc[:, 1:], order_by="group")
     >>> figure = embeddings(m, methods=["diffusion"])
     """
+    check_map(result)
     methods = [methods] if isinstance(methods, str) else methods
     check_count("The number of methods", len(methods))
     for method in methods:
@@ -132,17 +137,17 @@ def embeddings(
     seed = int(random.integers(2**31))
     layouts = [METHODS[method][1](points, seed) for method in methods]
 
-    sheet = Sheet()
     sample = f", {len(rows):,} of {n:,} samples" if len(rows) < n else ""
     style: dict[str, Any] = {"s": np.clip(2500 / len(rows), 5, 30), "edgecolors": INK, "lw": 0.2}
     # Alternating greys tell groups apart only where they are sorted.
     keys: list[Key | None] = [key for key in styled_keys(result.keys, rows) if key.kind != "many"]
-    for key in keys or [None]:
-        panels = sheet.row(*[(SIDE, SIDE)] * len(methods))
-        for ax, method, layout in zip(panels, methods, layouts, strict=True):
-            ax.scatter(*layout.T, color=key.colours if key else BLUE, **style)
-            ax.set(xticks=[], yticks=[])
-            tidy(ax, title=METHODS[method][0] + sample)
-            ax.spines[:].set(visible=True, color=GREY, linewidth=0.5)
-        draw_legend(panels[0], [key] if key else [], 72 * SIDE, drop=6)
-    return sheet.finish()
+    cells = list(product(keys or [None], zip(methods, layouts, strict=True)))
+    with panels(ax, len(cells), (SIDE, SIDE), per_row=len(methods)) as views:
+        for i, (view, (key, (method, layout))) in enumerate(zip(views, cells, strict=True)):
+            view.scatter(*layout.T, color=key.colours if key else BLUE, **style)
+            view.set(xticks=[], yticks=[])
+            tidy(view, title=METHODS[method][0] + sample)
+            view.spines[:].set(visible=True, color=GREY, linewidth=0.5)
+            if key and i % len(methods) == 0:
+                draw_legend(view, [key], 72 * SIDE, drop=6)
+    return views[0].figure.figure
