@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from html import unescape
+from io import BytesIO
 
 import matplotlib
 import numpy as np
@@ -208,7 +209,15 @@ def test_saving_leaves_matplotlib_as_it_was(name, start, tmp_path):
 
 def test_a_figure_shows_in_a_notebook_and_pickles():
     ax = plot.similarity_map(sorted_map(synthetic_cohort(12)))
-    assert pickle.loads(pickle.dumps(ax))._repr_png_().startswith(b"\x89PNG")
+    picture, shown = pickle.loads(pickle.dumps(ax))._repr_png_()
+    assert imread(BytesIO(picture)).shape[1] == pytest.approx(2 * shown["width"], abs=1)
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+def test_a_callers_axes_get_no_more_cells_than_they_have_pixels(layout):
+    ax = matplotlib.figure.Figure(dpi=72, layout=layout).subplots()
+    plot.similarity_map(sorted_map(synthetic_cohort(756)), ax).figure.draw_without_rendering()
+    assert ax.bbox.width / 2 < len(ax.images[0].get_array()) <= ax.bbox.width
 
 
 def test_characters_that_no_font_has_are_spelled_out(monkeypatch):

@@ -20,7 +20,7 @@ from simmap.files import PathLike, atomic_path, check_output
 from simmap.plot._text import fit, literal
 
 FORMATS = (".png", ".pdf", ".svg")
-DPI, NOTEBOOK_DPI = 200, 120
+DPI, SCREEN_DPI = 200, 100
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -35,15 +35,15 @@ INK, GREY, FAINT = "#222222", "#6B6B6B", "#E3E3E3"
 class NotebookFigure(Figure):
     """A figure that shows itself in Jupyter, though pyplot does not know of it."""
 
-    def _repr_png_(self) -> bytes:
-        return _png(self, NOTEBOOK_DPI)
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return _for_notebook(self)
 
 
 class NotebookAxes(Axes):
     """Axes that show their whole figure in Jupyter."""
 
-    def _repr_png_(self) -> bytes:
-        return _png(self, NOTEBOOK_DPI)
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return _for_notebook(self.figure.figure)
 
 
 def check_result(result: object, kind: type | UnionType, maker: str) -> None:
@@ -107,7 +107,7 @@ def save(drawing: Figure | Axes, path: PathLike) -> None:
     figure = drawing.figure.figure
     with atomic_path(path) as draft:
         if draft.suffix.lower() == ".png":
-            draft.write_bytes(_png(figure, figure.dpi))
+            draft.write_bytes(_png(figure))
             return
         # Journals refuse matplotlib's default Type 3 fonts, but it embeds the usual fallback fonts
         # for other scripts properly only as those.
@@ -116,9 +116,18 @@ def save(drawing: Figure | Axes, path: PathLike) -> None:
             figure.savefig(draft, dpi=figure.dpi)
 
 
-def _png(drawing: Figure | Axes, dpi: float) -> bytes:
+def screen_width(figure: Figure) -> int:
+    """The CSS pixels to show a figure at. A browser blends rows that a lower dpi would drop."""
+    return round(SCREEN_DPI * figure.get_figwidth())
+
+
+def _for_notebook(figure: Figure) -> tuple[bytes, dict[str, int]]:
+    return _png(figure), {"width": screen_width(figure)}
+
+
+def _png(figure: Figure) -> bytes:
     picture = BytesIO()
     # Run-length coding packs a map nearly as tightly as the default does, and much sooner.
     options = {"compress_type": zlib.Z_RLE}
-    drawing.figure.figure.savefig(picture, format="png", dpi=dpi, pil_kwargs=options)
+    figure.savefig(picture, format="png", dpi=figure.dpi, pil_kwargs=options)
     return picture.getvalue()

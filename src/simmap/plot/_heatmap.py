@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import Affine2D, BlendedAffine2D, ScaledTranslation, Transform
 from numpy.typing import NDArray
 
-from simmap.plot._common import ACCENT, GREY, INK, LARGE, SMALL, round_ticks
+from simmap.plot._common import ACCENT, DPI, GREY, INK, LARGE, SMALL, round_ticks
 from simmap.plot._keys import Key, class_bounds, draw_legend
 from simmap.plot._text import LONGEST_NAME, extent, fit, literal, shorten, wrap
 
@@ -64,21 +64,34 @@ class Heatmap:
     has_legend: bool = True
 
 
-def square_side(ax: Axes) -> float:
-    """The points that a square can count on in a caller's axes, once its labels have room."""
-    side = min(ax.bbox.width, ax.bbox.height) * 72 / ax.figure.dpi
-    if ax.figure.figure.get_layout_engine() is not None:
-        return 0.7 * side
-    slot = ax.get_position()
-    ax.set_position(slot.shrunk(0.75, 0.75).anchored("C", slot))
-    return 0.75 * side
+@dataclass(frozen=True)
+class Side:
+    """What a square can count on. With more cells than pixels, whole rows would go undrawn."""
+
+    points: float
+    dpi: float = DPI
+
+    @property
+    def pixels(self) -> int:
+        return max(1, round(self.points * self.dpi / 72))
+
+    @classmethod
+    def within(cls, squares: Sequence[Axes]) -> "Side":
+        """The side that fits all of a caller's axes, once their labels have room."""
+        figure, share = squares[0].figure.figure, 0.7
+        pixels = min(min(ax.bbox.size) for ax in squares)
+        if figure.get_layout_engine() is None:
+            share = 0.75
+            for ax in squares:
+                slot = ax.get_position()
+                ax.set_position(slot.shrunk(share, share).anchored("C", slot))
+        return cls(share * pixels * 72 / figure.dpi, figure.dpi)
 
 
 def draw_heatmap(
-    ax: Axes, heatmap: Heatmap, scale: ColourScale, side: float, *, colour_bar: bool = True
+    ax: Axes, heatmap: Heatmap, scale: ColourScale, room: Side, *, colour_bar: bool = True
 ) -> None:
-    """Draw on axes whose square will be `side` points wide."""
-    n = heatmap.n_samples
+    n, side = heatmap.n_samples, room.points
     image = ax.imshow(
         heatmap.cells,
         cmap=scale.cmap,

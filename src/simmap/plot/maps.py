@@ -15,7 +15,7 @@ from simmap import targets
 from simmap.errors import InputError, check_count
 from simmap.maps import SimilarityMap
 from simmap.plot._common import DPI, check_result
-from simmap.plot._heatmap import ColourScale, Heatmap, draw_heatmap, line_height, square_side
+from simmap.plot._heatmap import ColourScale, Heatmap, Side, draw_heatmap, line_height
 from simmap.plot._keys import styled_keys
 from simmap.plot._sheet import SeveralAxes, panels
 
@@ -151,7 +151,7 @@ def comparison(result: "SearchResult", ax: SeveralAxes | None = None, *, rank: i
 
 
 def draw_comparison(
-    squares: Sequence[Axes], side: float, result: "SearchResult", rank: int = 0
+    squares: Sequence[Axes], side: Side, result: "SearchResult", rank: int = 0
 ) -> None:
     found = result.map(rank)
     name = "Best subset" if rank == 0 else f"Subset {rank + 1}"
@@ -192,10 +192,10 @@ def check_map(result: object) -> None:
 @contextmanager
 def _squares(
     ax: SeveralAxes | None, count: int, inches: float, per_row: int = 3
-) -> Iterator[tuple[list[Axes], float]]:
-    """Axes for `count` heat maps, and the side in points that each square can count on."""
+) -> Iterator[tuple[list[Axes], Side]]:
+    """Axes for `count` heat maps, and the side that each square can count on."""
     with panels(ax, count, (inches, inches), per_row) as squares:
-        yield squares, 72 * inches if ax is None else min(map(square_side, squares))
+        yield squares, Side(72 * inches) if ax is None else Side.within(squares)
 
 
 def _same_keys(one: SimilarityMap, other: SimilarityMap) -> bool:
@@ -212,10 +212,6 @@ def _side_alone(result: SimilarityMap) -> float:
         named = n * ID_SIZE * line_height(result.row_labels) / 72
         inches = max(inches, named) if named <= LARGEST else inches
     return round(inches * DPI / n) * n / DPI if n < 1.3 * inches * DPI else inches
-
-
-def _n_pixels(side: float) -> int:
-    return max(1, round(side * DPI / 72))
 
 
 def _listed(names: Sequence[str]) -> list[str]:
@@ -241,16 +237,16 @@ def _scale(
 
 
 def _of_map(
-    result: SimilarityMap, side: float, title: str | None, mark: Iterable[int] = ()
+    result: SimilarityMap, side: Side, title: str | None, mark: Iterable[int] = ()
 ) -> Heatmap:
     n, features = len(result), result.features
     marked = [check_count("A marked row", row, 0, n - 1) for row in mark]
     size = f"{n:,} samples, {features.n_features:,} features, {result.scale} scaling"
     return Heatmap(
-        cells=result.reduced(_n_pixels(side)),
+        cells=result.reduced(side.pixels),
         n_samples=n,
         keys=styled_keys(result.keys, result.order),
-        ids=result.row_labels if n < side else (),
+        ids=result.row_labels if n < side.points else (),
         title=f"{result.metric.capitalize()} map" if title is None else title,
         subtitle=_listed(features.names) if features.n_features <= 6 else size.split(),
         marks=np.argsort(result.order)[marked].tolist(),
@@ -258,14 +254,14 @@ def _of_map(
 
 
 def _of_target(
-    target: targets.Target, side: float, order: NDArray[np.intp] | None = None
+    target: targets.Target, side: Side, order: NDArray[np.intp] | None = None
 ) -> Heatmap:
     if not isinstance(target, targets.Target):
         raise InputError("This draws a target, such as simmap.targets.classes(labels).")
     n, labels = len(target), [target.labels] if hasattr(target, "labels") else []
     if order is None:
         order = np.argsort(labels[0].codes, kind="stable") if labels else np.arange(n)
-    n_pixels = min(n, _n_pixels(side))
+    n_pixels = min(n, side.pixels)
     bounds = np.arange(n_pixels + 1) * n // n_pixels
     if labels:
         # Sorted labels barely change within a pixel, so its middle sample stands for it.
@@ -279,7 +275,7 @@ def _of_target(
         cells=cells,
         n_samples=n,
         keys=styled_keys(labels, order),
-        ids=[str(name) for name in names] if n < side else (),
+        ids=[str(name) for name in names] if n < side.points else (),
         title="Target",
         subtitle=[f"graded, {target.shape}"] if isinstance(target, targets.GradedTarget) else (),
     )

@@ -25,6 +25,7 @@ from simmap.plot._common import (
     rows_height,
     tidy,
 )
+from simmap.plot._heatmap import Side
 from simmap.plot._sheet import Sheet, panel
 from simmap.plot._text import fit
 from simmap.plot.maps import AMONG_OTHERS, draw_comparison
@@ -175,7 +176,8 @@ def search_summary(
     series = _by_metric(results)
     sheet = Sheet()
     for *_, result in series.values():
-        draw_comparison(sheet.row(*[(AMONG_OTHERS, AMONG_OTHERS)] * 3), 72 * AMONG_OTHERS, result)
+        squares = sheet.row(*[(AMONG_OTHERS, AMONG_OTHERS)] * 3)
+        draw_comparison(squares, Side(72 * AMONG_OTHERS), result)
         which = _which(result.settings)
         _add_evidence(
             sheet,

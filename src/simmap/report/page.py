@@ -25,7 +25,7 @@ from simmap.files import PathLike, atomic_path, check_output
 from simmap.labels import Labels
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import SMALLEST_CLASS, Outliers, explain_outliers
-from simmap.plot._common import DPI
+from simmap.plot._common import DPI, screen_width
 from simmap.plot._keys import level_text
 from simmap.plot.interactive import distinct_ids
 from simmap.plot.maps import NOTABLE_SCORE
@@ -37,7 +37,6 @@ TEMPLATES = files("simmap.report") / "templates"
 N_OUTLIERS = 5
 MOST_CLUSTERS = 30
 LIBRARIES = ("simmap", "numpy", "scipy", "pandas", "matplotlib", "plotly")
-PIXELS_AN_INCH = 100
 # Plotly's own choice of buttons could include one that uploads the data.
 PLOTLY_CONFIG = {
     "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
@@ -183,7 +182,7 @@ def _picture(drawing: Figure | Axes) -> dict[str, object]:
     # As PNG, a few large maps would make the page too big to send by email.
     figure.savefig(picture, format="webp", dpi=DPI, pil_kwargs={"quality": 90, "method": 0})
     source = f"data:image/webp;base64,{b64encode(picture.getvalue()).decode()}"
-    return {"src": source, "width": round(PIXELS_AN_INCH * figure.get_figwidth())}
+    return {"src": source, "width": screen_width(figure)}
 
 
 def _hover_map(result: SimilarityMap) -> str:
