@@ -73,7 +73,7 @@ class Side:
 
     @property
     def pixels(self) -> int:
-        return max(1, round(self.points * self.dpi / 72))
+        return max(1, int(round(self.points * self.dpi / 72, 6)))
 
     @classmethod
     def within(cls, squares: Sequence[Axes]) -> "Side":
@@ -219,7 +219,7 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
         return 28
 
     names = [fit(name, size, min(WIDEST_ID, side / 2)) for name in heatmap.ids]
-    ax.tick_params(labelsize=size, labelcolor=INK, length=0)
+    ax.tick_params(labelsize=size, labelcolor=INK, length=0, left=False, bottom=False)
     ax.tick_params(axis="x", labelrotation=90, pad=3)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(range(n), names)
