@@ -22,9 +22,10 @@ def cohort(n_samples):
     return table.iloc[:, 3:], table[["sex", "severity"]]
 
 
-def numpy_and_imshow(X, keys, metric, path, **size):
-    """A bare map and colour bar: no strips, bounds or names."""
-    X = X.to_numpy()[np.lexsort(keys.to_numpy().T[::-1])]
+def numpy_and_imshow(X, keys, metric, path, named=False, **size):
+    """A map and colour bar with no strips or bounds, and with no ids unless `named`."""
+    order = np.lexsort(keys.to_numpy().T[::-1])
+    ids, X = X.index[order], X.to_numpy()[order]
     X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     if metric == "cosine":
         X -= X.mean(axis=0)
@@ -33,8 +34,12 @@ def numpy_and_imshow(X, keys, metric, path, **size):
     else:
         norms = np.linalg.norm(X, axis=1)
         values = np.abs(norms[:, None] - norms)
-    figure = Figure(**size)
-    figure.colorbar(figure.subplots().imshow(values))
+    figure = Figure(layout="constrained" if named else None, **size)
+    ax = figure.subplots()
+    figure.colorbar(ax.imshow(values))
+    if named:
+        ax.set_xticks(range(len(ids)), ids, fontsize=5, rotation=90)
+        ax.set_yticks(range(len(ids)), ids, fontsize=5)
     figure.savefig(path)
 
 
@@ -53,6 +58,8 @@ def test_map_to_png(benchmark, n_samples, metric, tmp_path):
         "NumPy + imshow at our size": lambda: numpy_and_imshow(*job, **as_large),
         "at 640 x 480": lambda: numpy_and_imshow(*job),
     }
+    if n_samples == 85:
+        peers["with the ids"] = lambda: numpy_and_imshow(*job, named=True, **as_large)
     race(benchmark, lambda: draw_and_save(*job), peers, peer_rounds=2)
 
 

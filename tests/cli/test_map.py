@@ -86,6 +86,17 @@ def test_the_planted_outlier_is_listed_first_and_marked(simmap_map, saved):
     assert row in saved[0].axes[0].lines[-1].get_ydata()
 
 
+def test_an_outlier_whose_id_repeats_is_named_by_its_row_in_the_file(simmap_map):
+    planted = COHORT["jitter_percent"].argmax()
+    table = COHORT.set_axis(pd.Index(["ann", "bo"] * 15, name="speaker"))
+    table.iloc[0, -1] = np.nan
+    table.to_csv("cohort.csv")
+    options = "--sort group --exclude severity --missing drop-rows --outliers"
+    assert f"1. {table.index[planted]}, row {planted + 2} (control)" in simmap_map(options)[1]
+    (first, *_) = json.loads(simmap_map(f"{options} --json")[1])["maps"][0]["outliers"]
+    assert (first["sample"], first["row"]) == (table.index[planted], planted + 2)
+
+
 @pytest.mark.parametrize(
     ("options", "n_panels"),
     [

@@ -44,6 +44,7 @@ def test_repeated_speakers_get_a_warning_and_no_p_value(simmap_report):
     *_, given = simmap_report(repeated_speakers(), "--classes group -o r.html")
     assert not any(hasattr(each, "p_value") for each in given["found"])
     assert any(note.startswith("Warning: no p-value") for note in given["notes"])
+    assert given["ids"][:2] == ["S01, row 2", "S01, row 3"]
 
 
 def test_named_subjects_are_shuffled_whole(simmap_report):

@@ -232,11 +232,7 @@ def test_the_interactive_map_keeps_repeated_ids_apart_and_markup_as_text():
     X = pd.DataFrame([[0, 1], [1, 0], [1, 1]], index=["<b>a", "<b>a", "c"])
     names = plot.interactive_map(simmap.similarity_map(X)).data[0].x
     assert not any("<" in name for name in names)
-    assert [unescape(name) for name in names] == [
-        "<b>a (sample 1)",
-        "<b>a (sample 2)",
-        "c (sample 3)",
-    ]
+    assert [unescape(name) for name in names] == ["<b>a, row 0", "<b>a, row 1", "c, row 2"]
 
 
 def test_a_big_interactive_map_names_its_blocks():

@@ -63,6 +63,22 @@ def test_separate_blobs_are_reported_as_clusters_without_any_search(report_text)
     assert "Magnitude map" in text
 
 
+def test_a_smooth_track_of_frames_is_judged_as_frames(report_text):
+    track = np.random.default_rng(0).normal(size=(900, 2)).cumsum(axis=0)
+    text = report_text(track, ordered=True)
+    assert simmap.analyze_clusters(track, 30, ordered=True, rng=0).verdict in text
+    assert "mean over two blocks" in text
+
+
+def test_a_list_of_outliers_that_all_maps_share_is_given_once(report_text):
+    wild = np.random.default_rng(0).normal(size=(60, 12))
+    wild[range(5), range(5)] = [50, 60, 70, 80, 90]
+    text = report_text(wild, ids=[f"voice{row}" for row in range(60)])
+    assert "In each map" in text
+    assert text.count("voice0") == 1
+    assert "In the magnitude map" in report_text(X)
+
+
 def test_two_rows_make_a_page_that_says_what_cannot_be_told(report_text):
     text = report_text([[0, 1], [1, 0]])
     assert "too few samples to judge" in text

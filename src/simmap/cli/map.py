@@ -1,13 +1,14 @@
 """`simmap map`: a table's similarity maps, their outliers, and other views of the same samples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from simmap import plot, targets
-from simmap.cli.dataset import TableOptions, columns_option, load_dataset, table_options
+from simmap.cli.dataset import Dataset, TableOptions, columns_option, load_dataset, table_options
 from simmap.cli.default_paths import unused_paths
 from simmap.cli.options import (
     OUTPUT_FILE,
@@ -26,6 +27,7 @@ from simmap.features import METRICS
 from simmap.files import check_output
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
+from simmap.plot.ids import distinct_ids
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,7 +141,10 @@ def command(
         _write_values(maps[0], path)
     if outputs:
         note(f"Wrote {', '.join(map(str, outputs))}.")
-    _print(maps, found, as_json)
+    if as_json:
+        _print_json(maps, found, dataset)
+    elif found:
+        _print_outliers(found, dataset)
 
 
 def _drawn(
@@ -181,15 +186,18 @@ def _write_values(result: SimilarityMap, path: Path) -> None:
     write_csv(frame, path)
 
 
-def _print(maps: Sequence[SimilarityMap], found: Sequence[Outliers], as_json: bool) -> None:
-    if not as_json:
-        if found:
-            click.echo("\n\n".join(map(repr, found)))
-            note("Scores rank the samples and are no test: clean data reaches about 3.")
-        return
+def _print_outliers(found: Sequence[Outliers], dataset: Dataset) -> None:
+    ids = distinct_ids(dataset.features.row_labels, dataset.row_numbers.tolist())
+    named = (replace(each, row_labels=tuple(ids[row] for row in each.rows)) for each in found)
+    click.echo("\n\n".join(map(repr, named)))
+    note("Scores rank the samples and are no test: clean data reaches about 3.")
+
+
+def _print_json(maps: Sequence[SimilarityMap], found: Sequence[Outliers], dataset: Dataset) -> None:
     records: list[dict[str, object]] = [
         {"metric": each.metric, "scale": each.scale, "samples": each.row_labels} for each in maps
     ]
     for record, outliers in zip(records, found, strict=False):
-        record["outliers"] = outliers.to_frame().to_dict("records")
+        rows = dataset.row_numbers[outliers.rows]
+        record["outliers"] = outliers.to_frame().assign(row=rows).to_dict("records")
     print_json({"maps": records})

@@ -27,6 +27,7 @@ from simmap.cli.search_options import (
 )
 from simmap.errors import TooLargeError
 from simmap.files import check_output
+from simmap.plot.ids import distinct_ids
 from simmap.search import (
     PermutationResult,
     SearchResult,
@@ -94,7 +95,7 @@ def command(
     for each in notes:
         note(each)
     permutations = 0 if study.untestable else permutations
-    _check_time(study, searching, 1 + permutations, n_threads)
+    _check_time(study, searching, permutations, n_threads)
     found: list[SearchResult | PermutationResult] = []
     for size, options in searching.each(study.dataset):
         options = options | {"n_threads": n_threads, "progress": show_progress()}
@@ -113,6 +114,8 @@ def command(
         found,
         order_by=study.dataset.columns("sort") or None,
         subjects=study.subjects,
+        ordered=study.dataset.ordered,
+        ids=distinct_ids(features.row_labels, study.dataset.row_numbers.tolist()),
         title=table.paths[0].name if title is None else title,
         notes=[*study.dataset.notes, *notes],
         rng=seed,
@@ -151,14 +154,18 @@ def _design_notes(study: Study, *, wants_test: bool) -> list[str]:
     return notes
 
 
-def _check_time(study: Study, searching: SearchOptions, n_runs: int, n_threads: int | None) -> None:
+def _check_time(
+    study: Study, searching: SearchOptions, shuffles: int, n_threads: int | None
+) -> None:
     question = study.dataset.features, study.target
-    seconds = n_runs * sum(
-        estimate_search(*question, size, n_threads=n_threads, **options).seconds
+    seconds = sum(
+        estimate_search(
+            *question, size, n_permutations=shuffles, n_threads=n_threads, **options
+        ).seconds
         for size, options in searching.each(study.dataset)
     )
     ways_out = "a smaller --size, fewer --permutations or --method beam"
     if seconds > DAY:
         raise TooLargeError(f"The searches would take {duration_text(seconds)}. Use {ways_out}.")
     if seconds > WORTH_A_NOTE_SECONDS:
-        note(f"The searches take at most {duration_text(seconds)}; for less, use {ways_out}.")
+        note(f"The searches take {duration_text(seconds)}; for less, use {ways_out}.")

@@ -1,5 +1,6 @@
 """A map to hover over and zoom into, drawn by Plotly."""
 
+from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
 from typing import Any
@@ -10,11 +11,13 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from simmap.labels import check_aligned
 from simmap.maps import SimilarityMap
 from simmap.plot._common import GREY, INK, round_ticks
 from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
 from simmap.plot._keys import Key, class_bounds, styled_keys
 from simmap.plot._text import shorten
+from simmap.plot.ids import distinct_ids
 from simmap.plot.maps import METRIC_LABELS, check_map
 
 # Each cell adds five bytes to a page.
@@ -22,10 +25,11 @@ MOST_SAMPLES, N_BLOCKS = 800, 500
 STRIP_SHARE = 0.04
 
 
-def interactive_map(result: SimilarityMap) -> go.Figure:
+def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) -> go.Figure:
     """A Plotly map that names the two samples and their value under the pointer.
 
-    Past 800 samples it shows block means, and names each block's first and last sample.
+    Past 800 samples it shows block means, and names each block's first and last sample. `ids` are
+    other names for the samples, in the input's order.
 
     >>> import simmap
     >>> figure = interactive_map(simmap.similarity_map([[0, 1], [1, 0], [1, 1]]))
@@ -36,7 +40,11 @@ def interactive_map(result: SimilarityMap) -> go.Figure:
     n = len(result)
     cells = result.reduced(n if n <= MOST_SAMPLES else N_BLOCKS)
     bounds = np.arange(len(cells) + 1) * n // len(cells)
-    names = _block_names(result, bounds)
+    ids = result.features.row_labels if ids is None else ids
+    check_aligned("ids", len(ids), None, n, None)
+    # Plotly would merge rows of one name.
+    ids = distinct_ids([shorten(name, 80) for name in ids])
+    names = _block_names([ids[row] for row in result.order], bounds)
     keys = styled_keys(result.keys, result.order[(bounds[:-1] + bounds[1:]) // 2])
     scale = ColourScale.covering(METRIC_LABELS[result.metric], [cells], None, "magma")
     top = 1 - min(len(keys) * STRIP_SHARE, 0.5)
@@ -65,22 +73,12 @@ def interactive_map(result: SimilarityMap) -> go.Figure:
     return figure
 
 
-def distinct_ids(result: SimilarityMap) -> list[str]:
-    """The samples' ids in input order, numbered if any repeat: Plotly would merge those rows."""
-    ids = [shorten(name, 80) for name in result.features.row_labels]
-    if len(set(ids)) == len(ids):
-        return ids
-    return [f"{name} (sample {row})" for row, name in enumerate(ids, 1)]
-
-
 def _plain(text: str) -> str:
     """Plotly reads a few HTML tags in its text, links among them."""
     return escape(text, quote=False)
 
 
-def _block_names(result: SimilarityMap, bounds: NDArray[np.intp]) -> list[str]:
-    names = distinct_ids(result)
-    ids = [names[row] for row in result.order]
+def _block_names(ids: Sequence[str], bounds: NDArray[np.intp]) -> list[str]:
     return [
         _plain(ids[start] if end - start == 1 else f"{ids[start]} … {ids[end - 1]}")
         for start, end in pairwise(bounds.tolist())
@@ -136,7 +134,13 @@ def _add_strip(
     on_strip = {"y": 0.5, "yref": f"y{axis} domain", "showarrow": False, "font_size": 11}
     name = _plain(shorten(key.name, 13))
     figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
-    for start, end, code in key.runs() if key.kind != "graded" else ():
+    if key.kind == "graded":
+        for x, anchor in ((0, "left"), (-1, "right")):
+            code, edge = key.codes[x], {"x": abs(x), "xref": "x domain", "xanchor": anchor}
+            text = _plain(shorten(key.level_name(code), 20))
+            figure.add_annotation(text=text, font_color=key.ink(code), **edge, **on_strip)
+        return
+    for start, end, code in key.runs():
         # Letters that fit the run when the map is at its narrowest, a CJK one counting double.
         name = key.class_name(code)
         room = 56 * (end - start) // len(names) // (1 if name.isascii() else 2)

@@ -22,12 +22,13 @@ from simmap.clusters.analysis import ROWS_PER_CLUSTER, MinimumAtLimitWarning, an
 from simmap.errors import InputError
 from simmap.features import Features, TableLike
 from simmap.files import PathLike, atomic_path, check_output
-from simmap.labels import Labels
+from simmap.labels import Labels, check_aligned
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import SMALLEST_CLASS, Outliers, explain_outliers
 from simmap.plot._common import DPI, screen_width
 from simmap.plot._keys import level_text
-from simmap.plot.interactive import distinct_ids
+from simmap.plot.ids import distinct_ids
+from simmap.plot.interactive import MOST_SAMPLES
 from simmap.plot.maps import NOTABLE_SCORE
 from simmap.progress import Progress
 from simmap.search import PermutationResult, SearchResult
@@ -58,6 +59,8 @@ def write_report(
     *,
     order_by: Any = None,
     subjects: ArrayLike | None = None,
+    ordered: bool = False,
+    ids: Sequence[str] | None = None,
     title: str = "Similarity map report",
     notes: Sequence[str] = (),
     rng: int = 0,
@@ -73,6 +76,9 @@ def write_report(
             metrics gets a map of all features; with none, cosine and magnitude do.
         order_by: The maps' sort keys, as in `similarity_map`; by default the target's labels.
         subjects: Each row's speaker or patient, for the cluster test.
+        ordered: Whether the rows are consecutive frames, for the cluster test.
+        ids: What to call the samples; by default X's row labels. If any repeats, each gets its
+            position too.
         title: The page's heading.
         notes: Sentences on the data. Those that start with "Warning:" are shown at the top.
         rng: The seed of the clustering, which the page records.
@@ -98,13 +104,21 @@ def write_report(
     ]
     features = maps[0].original
     _check_searches(found, features)
+    ids = distinct_ids(features.row_labels if ids is None else ids)
+    check_aligned("ids", len(ids), None, features.n_samples, None)
     classes = target.labels if isinstance(target, ClassTarget) else None
     n_distinct = len(np.unique(features.values, axis=0))
     most = max(2, min(MOST_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
     # The page quotes the verdict, which says all that this warning would.
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         clusters = analyze_clusters(
-            features, most, subjects=subjects, rng=rng, n_threads=n_threads, progress=progress
+            features,
+            most,
+            ordered=ordered,
+            subjects=subjects,
+            rng=rng,
+            n_threads=n_threads,
+            progress=progress,
         )
     page = _render(
         title=title,
@@ -113,7 +127,7 @@ def write_report(
         target=target,
         classes=classes,
         maps=maps,
-        ids=distinct_ids(maps[0]),
+        ids=ids,
         searches=found,
         outliers=_outliers(maps, classes),
         clusters=clusters,
@@ -141,13 +155,22 @@ def _same_target(one: Target, other: Target) -> bool:
     return one is other or np.array_equal(one.block(some, everyone), other.block(some, everyone))
 
 
-def _outliers(maps: Sequence[SimilarityMap], classes: Labels | None) -> list[Outliers]:
+def _outliers(maps: Sequence[SimilarityMap], classes: Labels | None) -> dict[str, Outliers]:
+    """The lists by the maps that they are of: wild values often give every map the same one."""
     if classes is None:
         # A sort key only orders the picture, so without classes each sample is held against all.
         classes = Labels.from_values(np.full(len(maps[0]), "all"), "class")
     if classes.counts.max() < SMALLEST_CLASS:
-        return []
-    return [explain_outliers(each, classes, top=N_OUTLIERS) for each in maps]
+        return {}
+    lists = {f"the {m.metric} map": explain_outliers(m, classes, top=N_OUTLIERS) for m in maps}
+    first, *others = lists.values()
+    if others and all(_shown(each) == _shown(first) for each in others):
+        return {"each map": first}
+    return lists
+
+
+def _shown(found: Outliers) -> tuple[object, ...]:
+    return found.rows.tolist(), found.scores.tolist(), found.features
 
 
 def _render(**content: Any) -> str:
@@ -170,6 +193,7 @@ def _render(**content: Any) -> str:
         plot=plot,
         zip=zip,
         notable_score=NOTABLE_SCORE,
+        most_hover_samples=MOST_SAMPLES,
         plotly_js=get_plotlyjs(),
         versions=versions,
         **content,
@@ -185,7 +209,7 @@ def _picture(drawing: Figure | Axes) -> dict[str, object]:
     return {"src": source, "width": screen_width(figure)}
 
 
-def _hover_map(result: SimilarityMap) -> str:
-    return plot.interactive_map(result).to_html(
+def _hover_map(result: SimilarityMap, ids: Sequence[str]) -> str:
+    return plot.interactive_map(result, ids=ids).to_html(
         config=PLOTLY_CONFIG, include_plotlyjs=False, full_html=False, div_id=f"{result.metric}-map"
     )
