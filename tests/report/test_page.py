@@ -76,7 +76,8 @@ def test_a_list_of_outliers_that_all_maps_share_is_given_once(report_text):
     text = report_text(wild, ids=[f"voice{row}" for row in range(60)])
     assert "In each map" in text
     assert text.count("voice0") == 1
-    assert "In the magnitude map" in report_text(X)
+    skewed = np.random.default_rng(0).exponential(size=(60, 3))
+    assert "In the magnitude map" in report_text(skewed)
 
 
 def test_two_rows_make_a_page_that_says_what_cannot_be_told(report_text):

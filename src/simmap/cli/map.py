@@ -198,6 +198,7 @@ def _print_json(maps: Sequence[SimilarityMap], found: Sequence[Outliers], datase
         {"metric": each.metric, "scale": each.scale, "samples": each.row_labels} for each in maps
     ]
     for record, outliers in zip(records, found, strict=False):
-        rows = dataset.row_numbers[outliers.rows]
-        record["outliers"] = outliers.to_frame().assign(row=rows).to_dict("records")
+        ids = dataset.features.index[outliers.rows].map(str)
+        listed = outliers.to_frame().assign(sample=ids, row=dataset.row_numbers[outliers.rows])
+        record["outliers"] = listed.to_dict("records")
     print_json({"maps": records})

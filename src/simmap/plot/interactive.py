@@ -135,8 +135,8 @@ def _add_strip(
     name = _plain(shorten(key.name, 13))
     figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
     if key.kind == "graded":
-        for x, anchor in ((0, "left"), (-1, "right")):
-            code, edge = key.codes[x], {"x": abs(x), "xref": "x domain", "xanchor": anchor}
+        for code, side, anchor in ((key.codes[0], 0, "left"), (key.codes[-1], 1, "right")):
+            edge = {"x": side, "xref": "x domain", "xanchor": anchor}
             text = _plain(shorten(key.level_name(code), 20))
             figure.add_annotation(text=text, font_color=key.ink(code), **edge, **on_strip)
         return
