@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from math import comb
-from time import thread_time
+from math import comb, inf
+from time import perf_counter, thread_time
 
 import numpy as np
 
@@ -33,14 +33,14 @@ class Pace:
 def measured_pace(search: Search, seconds: float) -> Pace:
     """The pace of a search, from about `seconds` of it."""
     n_rows = len(search.target)
-    if n_rows > MOST_TIMED_ROWS and isinstance(search.target, ClassTarget | GradedTarget):
+    is_labelled = isinstance(search.target, ClassTarget | GradedTarget)
+    if n_rows > MOST_TIMED_ROWS and is_labelled and _scores_every_pair(search):
         # In a few rows, too few columns may vary for a search.
         with suppress(InputError):
             few, more = (_pace(_thinned(search, n), seconds) for n in (FEW_ROWS, MORE_ROWS))
-            if _power(few.proof, more.proof) == 2:
-                growth = n_rows / MORE_ROWS
-                screening = more.screening * growth ** _power(few.screening, more.screening)
-                return Pace(more.setup * growth, screening, more.proof * growth**2)
+            growth = n_rows / MORE_ROWS
+            screening = more.screening * growth ** _power(few.screening, more.screening)
+            return Pace(more.setup * growth, screening, more.proof * growth**2)
     return _pace(search, seconds)
 
 
@@ -66,9 +66,20 @@ def seconds_per_shared_shuffle(search: Search, seconds: float) -> float:
 
 
 def _time(work: Callable[[], object]) -> float:
-    start = thread_time()
+    wall_start, start = perf_counter(), thread_time()
     work()
-    return thread_time() - start
+    # Some systems count processor time in ticks of 10 ms or more.
+    return min(thread_time() - start or inf, perf_counter() - wall_start)
+
+
+def _scores_every_pair(search: Search) -> bool:
+    """Otherwise class sums or sorted norms give a subset's error, in time linear in the rows."""
+    objective = search.objective
+    if objective.loss != "absolute" or not isinstance(search.target, ClassTarget):
+        return True
+    if objective.metric == "cosine":
+        return objective.far < (2 if objective.features.values.min() < 0 else 1)
+    return objective.metric == "euclidean"
 
 
 def _power(few_seconds: float, more_seconds: float) -> int:
