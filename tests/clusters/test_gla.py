@@ -43,6 +43,15 @@ def test_bounds_hold_through_a_long_run(isa):
     assert_is_lloyd(X, X[:20] / 20, 80, n_threads=3)
 
 
+@pytest.mark.parametrize("gap", [1e3, 1e8])
+@pytest.mark.parametrize("sort", [False, True])
+def test_bounds_hold_in_groups_far_from_each_other(isa, gap, sort):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(4, size=3001)
+    X = gap * rng.normal(size=(4, 3))[np.sort(groups) if sort else groups] + rng.random((3001, 3))
+    assert_is_lloyd(X, X[::150], 40, n_threads=3)
+
+
 def test_sees_differences_that_float32_cannot(isa):
     rng = np.random.default_rng(0)
     start = rng.normal(size=(2, 9))

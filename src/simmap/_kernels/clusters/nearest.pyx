@@ -32,7 +32,6 @@ cdef enum:
     N_SHELLS = 16  # grades of clearance within a cluster, in powers of two
     LOWEST_SHELL = -10
     COPY_COST = 60  # of a block, in centroids measured against it
-    N_ORIGIN_SAMPLES = 15
 
 cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
 cdef float FROM_AFAR = 2.0 ** 120  # a drift that uses up any slack
@@ -106,27 +105,29 @@ cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcep
         if arena.failed:
             return
         scratch.candidates = <int32_t*> allocate(arena, room * sizeof(int32_t))
+        scratch.probes = <float*> allocate(arena, capacity * width * sizeof(float))
         scratch.gaps = <float*> allocate(arena, room * sizeof(float))
         scratch.distances = <float*> allocate(arena, room * BLOCK * sizeof(float))
         scratch.moves = <Move*> allocate(arena, most_rows * sizeof(Move))
         tracker.scratch[thread] = scratch
 
 
+cdef inline double _median(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
 cdef void _choose_origin(Tracker* tracker) noexcept nogil:
-    """Centre on the median of a few rows, which a wild value cannot drag away from the rest."""
-    cdef double ordered[N_ORIGIN_SAMPLES]
-    cdef double value
-    cdef Py_ssize_t feature, i, place, n_features = tracker.screen.n_features
-    for feature in range(n_features):
-        for i in range(N_ORIGIN_SAMPLES):
-            place = (2 * i + 1) * tracker.n_rows // (2 * N_ORIGIN_SAMPLES)
-            value = tracker.screen.rows[place * n_features + feature]
-            place = i
-            while place and ordered[place - 1] > value:
-                ordered[place] = ordered[place - 1]
-                place -= 1
-            ordered[place] = value
-        tracker.screen.origin[feature] = ordered[N_ORIGIN_SAMPLES // 2]
+    """Centre on a median of medians of nine rows, which a wild value cannot drag from the rest."""
+    cdef const double* rows[9]
+    cdef Py_ssize_t i, n_features = tracker.screen.n_features
+    for i in range(9):
+        rows[i] = tracker.screen.rows + (2 * i + 1) * tracker.n_rows // 18 * n_features
+    for i in range(n_features):
+        tracker.screen.origin[i] = _median(
+            _median(rows[0][i], rows[3][i], rows[6][i]),
+            _median(rows[1][i], rows[4][i], rows[7][i]),
+            _median(rows[2][i], rows[5][i], rows[8][i]),
+        )
 
 
 cdef double _spread(const Tracker* tracker, const double* rows, Py_ssize_t n_rows) noexcept nogil:
@@ -154,7 +155,7 @@ cdef void _fill_block(Tracker* tracker, Py_ssize_t index) noexcept nogil:
 cdef void _fill_blocks(Tracker* tracker) noexcept nogil:
     cdef Py_ssize_t index
     for index in prange(tracker.n_blocks, num_threads=tracker.n_threads, schedule="static"):
-        if index % 64 or not should_stop(tracker.watch):
+        if not should_stop(tracker.watch):
             _fill_block(tracker, index)
     tracker.work, tracker.turnover = 0, 0
 

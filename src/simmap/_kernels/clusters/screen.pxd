@@ -15,6 +15,7 @@ ctypedef double (*Distance)(const double*, const double*, Py_ssize_t) noexcept n
 
 
 cdef struct Block:
+    const double* origin  # of its float32 copy: the screen's or, far from that, one of its rows
     int32_t n_owners
     int32_t owners[BLOCK]  # the distinct labels
     int32_t labels[BLOCK]
@@ -51,6 +52,7 @@ cdef struct Move:
 # One thread's working space, with room for every centroid and WIDEST more.
 cdef struct Scratch:
     int32_t* candidates
+    float* probes  # as the screen's, for a block with an origin of its own
     float* gaps
     float* distances  # candidates x BLOCK
     # The labels that it has changed. A compact list is much the cheapest for another core to read.

@@ -54,24 +54,38 @@ cdef extern from *:
     const float ROUND_DOWN  # outweighs the rounding of a few operations
 
 cdef enum:
+    REMOTE = 1000
     TILE_VECTORS = 4
     MOST_VECTORS = 16  # VECTORS at its largest, since an array's length must be known to Cython
+
+
+cdef inline const double* _block_origin(const Screen* screen, const double** rows) noexcept nogil:
+    """Any origin keeps the bounds true, but a remote one widens them until every row is a tie."""
+    cdef Py_ssize_t n_features = screen.n_features
+    cdef double remoteness = screen.squared_distance(rows[0], screen.origin, n_features)
+    cdef double spread = (
+        screen.squared_distance(rows[0], rows[BLOCK // 2], n_features)
+        + screen.squared_distance(rows[0], rows[BLOCK - 1], n_features)
+    )
+    return rows[0] if remoteness > REMOTE * spread else screen.origin
 
 
 cdef void _load_block(const Screen* screen, Py_ssize_t index) noexcept nogil:
     cdef Py_ssize_t n_features = screen.n_features, first, feature, lane, v
     cdef float* points = screen.points + index * BLOCK * (n_features + 1)
     cdef const double* rows[BLOCK]
+    cdef const double* centre
     cdef double origin, scale = screen.scale
     cdef f32v norms, values
     for lane in range(BLOCK):
         rows[lane] = screen.rows + screen.blocks[index].rows[lane] * n_features
         prefetch(rows[lane])
         prefetch(rows[lane] + n_features - 1)
+    centre = screen.blocks[index].origin = _block_origin(screen, rows)
     # Eight rows at a time stay in the cache, however their addresses line up.
     for first in range(0, BLOCK, 8):
         for feature in range(n_features):
-            origin = screen.origin[feature]
+            origin = centre[feature]
             for lane in range(first, first + 8):
                 points[feature * BLOCK + lane] = <float> ((rows[lane][feature] - origin) * scale)
     for v in range(VECTORS):
@@ -82,16 +96,33 @@ cdef void _load_block(const Screen* screen, Py_ssize_t index) noexcept nogil:
         (<f32v*> points)[n_features * VECTORS + v] = norms * f32_splat(1 - screen.rounding)
 
 
-cdef void _load_probe(const Screen* screen, Py_ssize_t cluster) noexcept nogil:
+cdef inline void _write_probe(
+    const Screen* screen, Py_ssize_t cluster, const double* origin, float* probes
+) noexcept nogil:
     cdef Py_ssize_t feature, n_features = screen.n_features
     cdef const double* centroid = screen.centroids + cluster * n_features
-    cdef float* probe = screen.probes + cluster * (n_features + 1)
+    cdef float* probe = probes + cluster * (n_features + 1)
     cdef double value, norm = 0
     for feature in range(n_features):
-        value = (centroid[feature] - screen.origin[feature]) * screen.scale
+        value = (centroid[feature] - origin[feature]) * screen.scale
         probe[feature] = <float> (-2 * value)
         norm += value * value
     probe[n_features] = <float> (norm * (1 - screen.rounding))
+
+
+cdef void _load_probe(const Screen* screen, Py_ssize_t cluster) noexcept nogil:
+    _write_probe(screen, cluster, screen.origin, screen.probes)
+
+
+cdef inline const float* _probes_for(
+    const Screen* screen, const Block* block, Py_ssize_t count, Scratch* scratch
+) noexcept nogil:
+    cdef Py_ssize_t c
+    if block.origin == screen.origin:
+        return screen.probes
+    for c in range(count):
+        _write_probe(screen, scratch.candidates[c], block.origin, scratch.probes)
+    return scratch.probes
 
 
 cdef inline uint64_t _differing(const int32_t* labels, i32v other, int vector) noexcept nogil:
@@ -143,13 +174,18 @@ cdef inline Py_ssize_t _list_candidates(
 
 
 cdef inline void _measure_tile(
-    const Screen* screen, const f32v* points, const int32_t* candidates, f32v* distances, f32v* best
+    Py_ssize_t n_features,
+    const f32v* points,
+    const float* all_probes,
+    const int32_t* candidates,
+    f32v* distances,
+    f32v* best,
 ) noexcept nogil:
     cdef f32v sums[4][TILE_VECTORS]
     cdef const float* probes[4]
-    cdef Py_ssize_t c, v, feature, n_features = screen.n_features
+    cdef Py_ssize_t c, v, feature
     for c in range(TILE_CENTROIDS):
-        probes[c] = screen.probes + candidates[c] * (n_features + 1)
+        probes[c] = all_probes + candidates[c] * (n_features + 1)
         for v in range(TILE_VECTORS):
             sums[c][v] = points[n_features * VECTORS + v] + f32_splat(probes[c][n_features])
     for feature in range(n_features):
@@ -163,10 +199,12 @@ cdef inline void _measure_tile(
 
 
 cdef inline void _measure(
-    const Screen* screen, const f32v* points, Py_ssize_t count, Scratch* scratch, f32v* limits
+    const Screen* screen, Py_ssize_t index, Py_ssize_t count, Scratch* scratch, f32v* limits
 ) noexcept nogil:
     """Bound every candidate's squared distance from below, and each row's smallest from above."""
-    cdef Py_ssize_t c, v, tile
+    cdef Py_ssize_t c, v, tile, n_features = screen.n_features
+    cdef const f32v* points = <const f32v*> screen.points + index * VECTORS * (n_features + 1)
+    cdef const float* probes = _probes_for(screen, screen.blocks + index, count, scratch)
     cdef f32v* distances = <f32v*> scratch.distances
     cdef f32v best[MOST_VECTORS]
     for c in range(TILE_CENTROIDS):
@@ -177,7 +215,8 @@ cdef inline void _measure(
         c = tile * TILE_CENTROIDS
         for v in range(0, VECTORS, 4):
             _measure_tile(
-                screen, points + v, scratch.candidates + c, distances + c * VECTORS + v, best + v
+                n_features, points + v, probes, scratch.candidates + c,
+                distances + c * VECTORS + v, best + v,
             )
     # With r the rounding, the true t is at most best + 2r(|x|² + |c|²), and |c|² <= 2|x|² + 2t.
     cdef float norm_share = 6 * screen.rounding / (1 - screen.rounding)
@@ -185,7 +224,7 @@ cdef inline void _measure(
     for v in range(VECTORS):
         limits[v] = f32_splat(growth) * (
             f32_max(best[v], f32_splat(0))
-            + f32_splat(norm_share) * points[screen.n_features * VECTORS + v]
+            + f32_splat(norm_share) * points[n_features * VECTORS + v]
             + f32_splat(UNDERFLOW)
         )
 
@@ -282,9 +321,8 @@ cdef Py_ssize_t _update_block(
 
     cdef f32v limits[MOST_VECTORS]
     cdef i32v winners[MOST_VECTORS]
-    cdef const float* points = screen.points + index * BLOCK * (screen.n_features + 1)
     cdef Py_ssize_t count = _list_candidates(screen, block, slack, scratch.candidates)
-    _measure(screen, <const f32v*> points, count, scratch, limits)
+    _measure(screen, index, count, scratch, limits)
     cdef uint64_t tied = _pick_winners(count, scratch, limits, winners, <f32v*> block.clearance)
     cdef int lane, v
     while tied:
