@@ -153,6 +153,12 @@ UNCLUSTERED = (
 )
 
 
+def equidistant(rng, n, d, *, count, apart):
+    """Sorted by cluster. Seen along the line between any two, all the others lie halfway."""
+    centres = _rotation(rng, d)[:count] * apart / 2**0.5
+    return centres[np.arange(n) * count // n] + gaussian(rng, n, d)
+
+
 def two_gaussians(rng, n, d, *, apart=4, share=0.5, oblique=False):
     """Sorted by cluster. They differ in the first column, or along a random direction."""
     X = gaussian(rng, n, d)

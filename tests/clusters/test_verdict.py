@@ -3,6 +3,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import binom
+from sklearn.datasets import load_digits, load_iris
 
 from simmap import analyze_clusters
 from simmap.clusters.hills import two_hills
@@ -35,6 +36,28 @@ def test_data_with_one_peak_is_not_called_clustered(shape):
 def test_two_gaussians_are_found(rng, apart, share, oblique):
     X = shapes.two_gaussians(rng, 10_000, 12, apart=apart, share=share, oblique=oblique)
     assert verdict(X) is True
+
+
+@pytest.mark.parametrize(("n_rows", "count"), [(1000, 10), (3000, 20)])
+def test_other_clusters_do_not_hide_a_gap_in_many_dimensions(rng, n_rows, count):
+    X = shapes.equidistant(rng, n_rows, 39, count=count, apart=7)
+    assert analyze_clusters(X, 30, rng=0).n_clusters == count
+
+
+@pytest.mark.parametrize("n_columns", [1, 3])
+def test_rows_on_a_line_are_not_called_clustered(rng, n_columns):
+    assert verdict(np.outer(rng.lognormal(size=3000), rng.normal(size=n_columns))) is False
+
+
+def test_iris_and_digits_are_clustered():
+    assert verdict(load_iris().data) is True
+    assert verdict(load_digits().data, scale="none") is True
+
+
+def test_a_small_table_is_said_to_show_only_wide_gaps(rng):
+    small, large = (analyze_clusters(shapes.gaussian(rng, n, 3), 5, rng=0) for n in (200, 2000))
+    assert "only a wide gap" in small.verdict
+    assert "only a wide gap" not in large.verdict
 
 
 @pytest.mark.parametrize("shape", [shapes.moons, shapes.nested_rings])

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # The F-ratio falls again as the count nears the number of rows.
 ROWS_PER_CLUSTER = 5
+# With fewer, two equal Gaussians 4 SD apart are mostly missed.
+_WEAK_BELOW = 500
 
 
 class MinimumAtLimitWarning(UserWarning):
@@ -127,9 +129,11 @@ class ClusterAnalysis:
             return self._why_undecided()
         if not self.clustered:
             limit = ", the largest count tried," if self.minimum == len(self.sse) else ""
+            weak = self.gap.n_units < _WEAK_BELOW
             return (
                 f"Not clustered: no gap in the density is significant at {SIGNIFICANCE:.0%}. "
                 f"The F-ratio's minimum at {self.minimum}{limit} is no evidence of clusters."
+                + (" In so little data, only a wide gap would show." if weak else "")
             )
         assert self.gap.p_value is not None
         # The first power of ten above the bound; beyond 1e-12 the digits mean nothing.

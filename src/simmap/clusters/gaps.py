@@ -14,7 +14,7 @@ import numpy as np
 
 from simmap.clusters.divisions import cell_counts, divide
 from simmap.clusters.hills import two_hills
-from simmap.clusters.sample import N_PARTS, Sample, Split
+from simmap.clusters.sample import N_PARTS, Sample, Split, squares
 from simmap.clusters.valleys import Cells, Link
 
 SIGNIFICANCE = 0.02
@@ -72,7 +72,7 @@ def _two_hills_p_value(cells: Cells, level: float) -> float | None:
         return Link(cells, start, end).straight_p_value()
 
     def is_open(start: int, end: int) -> bool:
-        return p_value(start, end) > level or Link(cells, start, end).has_detour(SIGNIFICANCE)
+        return p_value(start, end) > level or Link(cells, start, end).has_detour()
 
     # Detours cost more and can only join hills, so the straight links go first.
     if not two_hills(neighbours, sizes, lambda start, end: p_value(start, end) > level):
@@ -92,7 +92,7 @@ def _neighbours(cells: Cells) -> list[list[int]]:
     shared = shared.reshape(count, count)
     shared = shared + shared.T
     # No row need lie between far groups. Links with no centroid nearer to both ends join them.
-    apart = np.array([((centroids - centroid) ** 2).sum(axis=1) for centroid in centroids])
+    apart = np.array([squares(centroids - centroid) for centroid in centroids])
     direct = apart <= [np.maximum(row, apart).min(axis=1) for row in apart]
     touches = (shared > 0) | direct
     np.fill_diagonal(touches, False)

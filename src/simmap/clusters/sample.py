@@ -72,7 +72,7 @@ class Split:
         self.steps = sample.steps
         self._units = None if sample.n_units == len(rows) else sample.units[rows]
         self._eras = None if sample.eras is None else sample.eras[rows]
-        self._extended = np.array([*self.points.T, np.ones(len(rows)), _squares(self.points)])
+        self._extended = np.array([*self.points.T, np.ones(len(rows)), squares(self.points)])
 
     @property
     def fitting_points(self) -> Floats:
@@ -80,7 +80,7 @@ class Split:
 
     def squared_distances(self, centroids: Floats) -> Floats:
         """Centroids x points."""
-        extended = np.column_stack([-2 * centroids, _squares(centroids), np.ones(len(centroids))])
+        extended = np.column_stack([-2 * centroids, squares(centroids), np.ones(len(centroids))])
         return product(extended, self._extended)
 
     def design_effect(self, rows: Positions, votes: Floats) -> float:
@@ -104,14 +104,14 @@ def product(left: Floats, right: Floats) -> Floats:
     return np.einsum("ij,jk->ik" if right.ndim == 2 else "ij,j->i", left, right)
 
 
-def _squares(rows: Floats) -> Floats:
+def squares(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
 def block_length(values: Floats) -> int:
     """How many consecutive rows count as one, from the lag at which their correlation halves."""
     centred = values - values.mean(axis=0)
-    half_variance = _squares(centred).sum() / 2
+    half_variance = squares(centred).sum() / 2
     lag = 1
     while np.einsum("ij,ij", centred[lag:], centred[:-lag]) > half_variance:
         lag += 1 + lag // 4

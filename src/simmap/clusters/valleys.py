@@ -10,7 +10,7 @@ from math import exp, lgamma, log
 import numpy as np
 from numpy.typing import NDArray
 
-from simmap.clusters.sample import Floats, Positions, Split, product
+from simmap.clusters.sample import Floats, Positions, Split, product, squares
 
 Flags = NDArray[np.bool_]
 
@@ -38,8 +38,15 @@ _AT_PASS = np.abs(_BIN_CENTRES - _PLACES) < _HALF_WIDTHS
 # The tube's squared radius, in mean squared distances from its axis. It holds 89% of a
 # Gaussian in two dimensions, and more in more.
 _TUBE = 2.5
+_NARROWEST = _LENGTH / 4
+# A third cell is walled off if that costs the first at most this share of its rows.
+_WALLED_OFF = 0.1
+# A cell whose rim is this full, against its core, fills the pass itself: walls would not help.
+_FULL_RIM = 0.4
 # One or two strays on a border are no ridge.
 _MIN_BORDER_ROWS = 3
+# Lenient, since the descent is already significant and the fullest of many discs is on trial.
+_DETOUR_LEVEL = 0.2
 # Enough rows to choose a direction or a probe by.
 _GUIDE_ROWS = 2000
 _POWER_ITERATIONS = 8
@@ -68,19 +75,22 @@ class Link:
         # The floor only keeps two coinciding centroids finite; no valley can lie between them.
         self.step = max(_norm(axis) / _LENGTH, 1e-30)
         to_start, to_end = cells.distances[start], cells.distances[end]
-        self.along = (to_start - to_end) / (2 * _LENGTH * self.step**2) + _LENGTH / 2
+        self.along = self._unblurred = (to_start - to_end) / (
+            2 * _LENGTH * self.step**2
+        ) + _LENGTH / 2
         self.across_squared = to_start / self.step**2 - self.along**2
-        own = self.across_squared[np.flatnonzero(cells.fitting_labels == start)]
-        self.radius_squared = max(_TUBE * own.sum() / max(len(own), 1), (_LENGTH / 4) ** 2)
+        self._own_rows = np.flatnonzero(cells.fitting_labels == start)
+        own = self.across_squared[self._own_rows]
+        self.radius_squared = max(_TUBE * own.sum() / max(len(own), 1), _NARROWEST**2)
         # Rounded columns that move together leave holes between grid cells that meet at their
         # corners. A blur as long as one grid cell, measured along the link, fills them.
         if grid_cell := (np.abs(self.heading) * cells.split.steps).sum():
-            self.along += grid_cell / self.step * cells.split.dither
+            self.along = self.along + grid_cell / self.step * cells.split.dither
         self.in_reach = (self.along > -_WIDEST) & (self.along < _LENGTH - 1)
 
     def straight_p_value(self) -> float:
         """The evidence for a descent, from two slabs of a tube around the link."""
-        rows = np.flatnonzero(self.in_reach & (self.across_squared < self.radius_squared))
+        rows = self._rows_within(self.across_squared)
         bins = (self.along[rows] + _WIDEST).astype(np.intp)
         n_fitting = np.searchsorted(rows, self.cells.split.n_fitting)
         histogram = np.bincount(bins[:n_fitting], minlength=len(_BIN_CENTRES))
@@ -88,8 +98,8 @@ class Link:
         rows, bins = rows[n_fitting:], bins[n_fitting:]
         return self._compare(rows, _AT_CENTROID[probe][bins], _AT_PASS[probe][bins])
 
-    def has_detour(self, level: float) -> bool:
-        """Whether a bent ridge might cross the valley. It might unless ruled out at `level`.
+    def has_detour(self) -> bool:
+        """Whether a bent ridge might cross the valley. It might unless the counts say no.
 
         A tube cuts the corner of a curve, and its slabs hold more of a ridge that runs across
         them than of one that runs through. So look in the planes where a ridge may lie, with
@@ -106,9 +116,38 @@ class Link:
         offsets = (points[rows[:_GUIDE_ROWS]] - origin for rows in (border, core))
         for bend in self._bends(*offsets):
             heights = (product(points, bend) - origin @ bend) / self.step
-            if self._disc_p_value(heights, heights[border]) > level:
+            if self._disc_p_value(heights, heights[border]) > _DETOUR_LEVEL:
                 return True
         return False
+
+    def _rows_within(self, squared_offsets: Floats) -> Positions:
+        """The rows in reach whose offsets are within the tube's radius, inside its walls."""
+        rows = np.flatnonzero(self.in_reach & (squared_offsets < self.radius_squared))
+        return rows[~self._beyond(self._walls, rows).any(axis=0)] if len(self._walls) else rows
+
+    @cached_property
+    def _walls(self) -> Positions:
+        """The cells beside the link that the tube keeps out, chosen by the fitting rows.
+
+        In many dimensions a tube that holds one cluster also holds the others, and they fill
+        the pass. A wall runs the whole length of the link, so both probes keep one shape.
+        """
+        along = self.along[self._own_rows]
+        n_core, n_rim = (np.count_nonzero(np.abs(along - at) < 2) for at in (0, _LENGTH / 2 - 2))
+        if n_rim >= _FULL_RIM * n_core:
+            return np.empty(0, np.intp)
+        offsets = self._crosswise(self.cells.centroids - self.cells.centroids[self.start])
+        beside = np.flatnonzero(squares(offsets) > (_NARROWEST * self.step) ** 2)
+        n_lost = self._beyond(beside, self._own_rows).sum(axis=1)
+        return beside[n_lost <= _WALLED_OFF * len(self._own_rows)]
+
+    def _beyond(self, others: Positions, rows: Positions) -> Flags:
+        """Others x rows: whether, seen along the link, a row is nearer to that centroid."""
+        centroids = self.cells.centroids
+        places = product(centroids[others] - centroids[self.start], self.heading) / self.step
+        distances = self.cells.distances[others[:, None], rows] / self.step**2
+        along = self._unblurred[rows] - places[:, None]
+        return distances - along**2 < self.across_squared[rows]
 
     def _bends(self, border: Floats, core: Floats) -> list[Floats]:
         """The directions, across the link, in which a ridge may run.
@@ -130,8 +169,7 @@ class Link:
 
     def _disc_p_value(self, heights: Floats, border_heights: Floats) -> float:
         """Compare a disc on the centroid with the fullest one at any height of the border."""
-        near_plane = self.across_squared - heights**2 < self.radius_squared
-        rows = np.flatnonzero(self.in_reach & near_plane)
+        rows = self._rows_within(self.across_squared - heights**2)
         guides = rows[np.abs(heights[rows]) < _WIDEST][:_GUIDE_ROWS]
         x, y = self.along[guides], heights[guides]
         counts = (_in_disc(x - place, y, _HALF_WIDTHS).sum(axis=1) for place in (0, _PLACES))
