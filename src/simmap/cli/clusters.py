@@ -1,19 +1,24 @@
 """`simmap clusters`: whether a table, or the frames of recordings, fall into clusters."""
 
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import numpy as np
 
-from simmap.cli.dataset import TableOptions, load_dataset, table_options
+from simmap.cli.clusters_input import (
+    AudioOptions,
+    RowOptions,
+    Rows,
+    audio_options,
+    load_rows,
+    row_options,
+)
+from simmap.cli.dataset import TableOptions, table_options
 from simmap.cli.options import (
     OUTPUT_FILE,
-    gathered,
     json_option,
-    note,
     print_json,
     quiet_option,
     seed_option,
@@ -26,82 +31,10 @@ from simmap.errors import InputError
 from simmap.export import write_csv
 from simmap.features import SCALES, Features
 from simmap.files import check_output
-from simmap.io.wording import counted
-from simmap.speech.audio import is_audio
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DEFAULT_MAX_CLUSTERS = 32
 N_LOWEST = 5
 SOME_SKIPPED = 3
-
-
-@dataclass(frozen=True)
-class RowOptions:
-    """What the user said about which rows belong together."""
-
-    ordered: bool | None
-    subjects: str | None
-    independent_rows: bool
-
-
-@dataclass(frozen=True)
-class AudioOptions:
-    """What the user said about the cepstra; None where they said nothing."""
-
-    kind: str | None
-    window: float | None
-    shift: float | None
-    remove_silence: bool | None
-    resample: int | None
-
-    @property
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """What is clustered, from a table or from audio."""
-
-    features: Features
-    inputs: tuple[Path, ...]
-    ordered: bool
-    subjects: "pd.Series | None" = None
-    cepstra: dict[str, Any] | None = None
-    some_skipped: bool = False
-
-
-_ROW_OPTIONS = (
-    click.option(
-        "--ordered",
-        is_flag=True,
-        default=None,
-        help="The rows are consecutive frames.  [default: for audio, HTK and Kaldi]",
-    ),
-    click.option(
-        "--subjects",
-        metavar="COL",
-        help="The column that says whose row it is.  [default: an id column that repeats]",
-    ),
-    click.option("--independent-rows", is_flag=True, help="Assume neither of those."),
-)
-_AUDIO_OPTIONS = (
-    click.option(
-        "--kind",
-        type=click.Choice(["mfcc", "rcc", "lpcc"], case_sensitive=False),
-        help="Audio: the kind of cepstrum.  [default: mfcc]",
-    ),
-    click.option(
-        "--window", type=float, metavar="SECONDS", help="Audio: frame length.  [default: 0.030]"
-    ),
-    click.option(
-        "--shift", type=float, metavar="SECONDS", help="Audio: frame step.  [default: 0.015]"
-    ),
-    click.option("--remove-silence/--keep-silence", default=None, help="Audio.  [default: remove]"),
-    click.option("--resample", type=int, metavar="HZ", help="Audio: bring all to this rate."),
-)
 
 
 @click.command("clusters")
@@ -118,11 +51,11 @@ _AUDIO_OPTIONS = (
     show_default=True,
     help="How each column is scaled.",
 )
-@gathered(RowOptions, "dependence", _ROW_OPTIONS)
+@row_options
 @click.option("-o", "--output", type=OUTPUT_FILE, help="Write the curves to this .csv file.")
 @click.option("--labels", type=OUTPUT_FILE, help="Write each row's cluster to this .csv file.")
 @click.option("--plot", type=OUTPUT_FILE, help="Draw the curve and the rows: .png, .pdf or .svg.")
-@gathered(AudioOptions, "audio", _AUDIO_OPTIONS)
+@audio_options
 @table_options(several="TABLE | AUDIO...")
 @json_option
 @seed_option
@@ -150,12 +83,7 @@ def command(
     simmap clusters voices.csv --subjects speaker --plot clusters.png
     simmap clusters recordings --kind lpcc --max-clusters 256
     """
-    if dependence.independent_rows and (dependence.ordered or dependence.subjects):
-        raise click.UsageError("--independent-rows rules out --ordered and --subjects.")
-    if any(path.is_dir() or is_audio(path) for path in table.paths):
-        rows = _audio_rows(table, dependence, audio, n_threads)
-    else:
-        rows = _table_rows(table, dependence, audio)
+    rows = load_rows(table, dependence, audio, n_threads)
     _check_outputs([path for path in (output, labels) if path], plot, rows.inputs)
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         result = analyze_clusters(
@@ -177,54 +105,6 @@ def command(
             click.echo(_as_text(result))
     if rows.some_skipped:
         raise click.exceptions.Exit(SOME_SKIPPED)
-
-
-def _table_rows(table: TableOptions, dependence: RowOptions, audio: AudioOptions) -> Rows:
-    if audio.given:
-        raise click.UsageError("The options for cepstra go with audio files, not with a table.")
-    dataset = load_dataset(table, subjects=dependence.subjects)
-    if dependence.independent_rows:
-        return Rows(dataset.features, dataset.inputs, ordered=False)
-    ordered, subjects = dependence.ordered or dataset.ordered, dataset.column("subjects")
-    repeating = [column for column in dataset.ids if not column.is_unique]
-    if subjects is None and repeating and not ordered:
-        subjects = repeating[0]
-        note(
-            f"Column {subjects.name!r} repeats, so its {subjects.nunique():,} values count as "
-            "subjects. If they are not, pass --subjects COL or --independent-rows."
-        )
-    return Rows(dataset.features, dataset.inputs, ordered, subjects)
-
-
-def _audio_rows(
-    table: TableOptions, dependence: RowOptions, audio: AudioOptions, n_threads: int | None
-) -> Rows:
-    from simmap.speech import MixedRatesError, cepstral_frames
-
-    if others := [path for path in table.paths if not (path.is_dir() or is_audio(path))]:
-        raise InputError(f"{others[0]} is not audio. Give either tables or audio, not both.")
-    if table != TableOptions(paths=table.paths) or dependence.subjects:
-        raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
-    options = {"remove_silence": True, **audio.given}
-    try:
-        frames = cepstral_frames(
-            table.paths, progress=show_progress(), n_threads=n_threads, **options
-        )
-    except MixedRatesError as error:
-        raise InputError(error.advice("--resample ")) from None
-    for sentence in frames.notes:
-        note(f"Warning: {sentence}" if sentence.startswith("Skipped") else sentence)
-    note(
-        f"{len(frames.values):,} frames of {len(frames.names)} {frames.settings['kind'].upper()} "
-        f"coefficients, from {counted(len(frames.files), 'file')} at {frames.rate} Hz."
-    )
-    return Rows(
-        Features.from_table(frames.to_frame()),
-        (*frames.files, *frames.skipped),
-        ordered=not dependence.independent_rows,
-        cepstra={name: frames.settings[name] for name in vars(audio)} | {"rate": frames.rate},
-        some_skipped=bool(frames.skipped),
-    )
 
 
 def _default_max_clusters(features: Features) -> int:
