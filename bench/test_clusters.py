@@ -22,6 +22,13 @@ def mixture(n_rows, n_features):
     return centres[rng.integers(40, size=n_rows)] + rng.normal(size=(n_rows, n_features))
 
 
+def remote_groups(n_rows, n_features):
+    """Four groups that are 10,000 times smaller than the gaps between them."""
+    rng = np.random.default_rng(0)
+    centres = 1e4 * rng.normal(size=(4, n_features))
+    return centres[rng.integers(4, size=n_rows)] + rng.normal(size=(n_rows, n_features))
+
+
 def shared_or_mixture(name, shape):
     if not (DATA / name).exists():
         return mixture(*shape)
@@ -36,6 +43,8 @@ TABLES = {
     "2_features": lambda: mixture(50_000, 2),
     "39_features": lambda: mixture(20_000, 39),
     "256_features": lambda: mixture(10_000, 256),
+    "20000_features": lambda: mixture(100, 20_000),
+    "remote_groups": lambda: remote_groups(30_000, 12),
     "500_rows": lambda: mixture(500, 12),
     "million_rows": lambda: mixture(1_000_000, 12),
 }
@@ -69,6 +78,8 @@ def exact_sse(X, centroids):
         ("2_features", 64),
         ("39_features", 64),
         ("256_features", 64),
+        ("20000_features", 8),
+        ("remote_groups", 64),
         ("500_rows", 8),
         ("million_rows", 64),
     ],
@@ -82,7 +93,11 @@ def test_gla(benchmark, name, n_clusters):
     peers = {"scikit-learn": lambda: model.fit(X), "faiss": lambda: faiss_kmeans(X, start, n_iter)}
     peer_rounds = 1 if name == "million_rows" else 3
     result = race(benchmark, lambda: gla(X, start, max_iter=100), peers, peer_rounds=peer_rounds)
-    assert result.sse == pytest.approx(model.inertia_, rel=5e-3)
+    # In float32 the peer cannot tell the remote groups' rows apart, and ends far higher.
+    if name == "remote_groups":
+        assert result.sse <= exact_sse(X, model.cluster_centers_)
+    else:
+        assert result.sse == pytest.approx(model.inertia_, rel=5e-3)
 
 
 @pytest.mark.parametrize(

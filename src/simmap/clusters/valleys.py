@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap.clusters.sample import Floats, Positions, Split, product, squares
+from simmap.clusters.solutions import nearest_centroids
 
 Flags = NDArray[np.bool_]
 
@@ -58,11 +59,8 @@ class Cells:
     def __init__(self, split: Split, centroids: Floats) -> None:
         self.split, self.centroids = split, centroids
         self.distances = split.squared_distances(centroids)
-        self.fitting_labels = self.distances[:, : split.n_fitting].argmin(axis=0)
-
-    @cached_property
-    def labels(self) -> Positions:
-        return self.distances.argmin(axis=0)
+        self.labels, _ = nearest_centroids(split.points, centroids)
+        self.fitting_labels = self.labels[: split.n_fitting]
 
 
 class Link:
@@ -123,10 +121,12 @@ class Link:
     def _rows_within(self, squared_offsets: Floats) -> Positions:
         """The rows in reach whose offsets are within the tube's radius, inside its walls."""
         rows = np.flatnonzero(self.in_reach & (squared_offsets < self.radius_squared))
-        return rows[~self._beyond(self._walls, rows).any(axis=0)] if len(self._walls) else rows
+        for wall in self._walls:
+            rows = rows[self._inside(wall, rows)]
+        return rows
 
     @cached_property
-    def _walls(self) -> Positions:
+    def _walls(self) -> list[int]:
         """The cells beside the link that the tube keeps out, chosen by the fitting rows.
 
         In many dimensions a tube that holds one cluster also holds the others, and they fill
@@ -135,19 +135,18 @@ class Link:
         along = self.along[self._own_rows]
         n_core, n_rim = (np.count_nonzero(np.abs(along - at) < 2) for at in (0, _LENGTH / 2 - 2))
         if n_rim >= _FULL_RIM * n_core:
-            return np.empty(0, np.intp)
+            return []
         offsets = self._crosswise(self.cells.centroids - self.cells.centroids[self.start])
         beside = np.flatnonzero(squares(offsets) > (_NARROWEST * self.step) ** 2)
-        n_lost = self._beyond(beside, self._own_rows).sum(axis=1)
-        return beside[n_lost <= _WALLED_OFF * len(self._own_rows)]
+        fewest = (1 - _WALLED_OFF) * len(self._own_rows)
+        return [wall for wall in beside if self._inside(wall, self._own_rows).sum() >= fewest]
 
-    def _beyond(self, others: Positions, rows: Positions) -> Flags:
-        """Others x rows: whether, seen along the link, a row is nearer to that centroid."""
-        centroids = self.cells.centroids
-        places = product(centroids[others] - centroids[self.start], self.heading) / self.step
-        distances = self.cells.distances[others[:, None], rows] / self.step**2
-        along = self._unblurred[rows] - places[:, None]
-        return distances - along**2 < self.across_squared[rows]
+    def _inside(self, wall: int, rows: Positions) -> Flags:
+        """Whether, seen along the link, a row is nearer to the link than to the wall's centroid."""
+        centroids, distances = self.cells.centroids, self.cells.distances
+        place = ((centroids[wall] - centroids[self.start]) * self.heading).sum()
+        farther_along = place**2 - 2 * place * self.step * self._unblurred[rows]
+        return distances[wall][rows] - distances[self.start][rows] >= farther_along
 
     def _bends(self, border: Floats, core: Floats) -> list[Floats]:
         """The directions, across the link, in which a ridge may run.
