@@ -84,7 +84,7 @@ def test_a_frame_is_not_disturbed_by_far_louder_ones(isa, kind):
 
 
 def test_the_fft_of_every_length(isa):
-    for length in [*range(24, 200), 331, 512, 662, 11 * 13 * 17, 5760]:
+    for length in [*range(24, 200), 331, 512, 661, 662, 11 * 13 * 17, 4099, 5760]:
         signal = coloured_noise(20 * length, seed=length)
         frames = definitions.hamming_frames(definitions.prepared(signal), length, length)
         seconds = length / 8000

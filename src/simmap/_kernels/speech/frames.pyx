@@ -5,9 +5,11 @@ import numpy as np
 cimport cython
 
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.speech.table cimport Banded, FrameLoops, Plan, Root
+from simmap._kernels.speech.table cimport Banded, Complex, Fourier, FrameLoops, Plan, Stages
 
 cdef const FrameLoops** loops = <const FrameLoops**> bind("speech.lanes")
+# A stage costs its radix for each point. Above this, Bluestein's two longer transforms cost less.
+cdef Py_ssize_t LARGEST_RADIX = 150
 
 
 def variances(const double[::1] samples, const Py_ssize_t[::1] starts, Py_ssize_t length):
@@ -50,14 +52,8 @@ cdef class Analyser:
     @staticmethod
     def spectral(taper, double preemphasis, Py_ssize_t size, bands, cosines):
         """Gives `cosines @ log(bands @ power)`, of an FFT of this size; `bands` may be None."""
-        cdef Analyser self = _framing(taper, preemphasis, size, len(cosines))
-        radices = _radices(size)
-        # The transform leaves frequencies in the order of their reversed digits.
-        places = np.arange(size).reshape(radices).T.ravel()
-        roots = np.exp(-2j * np.pi / size * np.arange(size))
-        self.plan.radices = self._keep_integers(radices)
-        self.plan.places = self._keep_integers(np.append(places, 0))
-        self.plan.roots = <const Root*> self._keep_floats(roots.view(np.float64))
+        cdef Analyser self = _framing(taper, preemphasis, len(cosines))
+        self.plan.fourier = self._fourier(size)
         self.plan.cosines = self._keep_matrix(cosines)
         if bands is not None:
             self.plan.bands = self._keep_matrix(bands)
@@ -66,7 +62,7 @@ cdef class Analyser:
     @staticmethod
     def predictive(taper, double preemphasis, Py_ssize_t order, count):
         """Gives `count` cepstral coefficients of the filter or, for None, its a1, a2, ..."""
-        cdef Analyser self = _framing(taper, preemphasis, len(taper), count or order)
+        cdef Analyser self = _framing(taper, preemphasis, count or order)
         self.plan.order = order
         self.plan.gives_filter = count is None
         return self
@@ -92,6 +88,37 @@ cdef class Analyser:
         if not done:
             raise MemoryError
 
+    cdef Fourier _fourier(self, Py_ssize_t size) except *:
+        cdef Stages stages
+        if max(_radices(size)) <= LARGEST_RADIX:
+            stages = self._stages(size)
+            return Fourier(size, stages.places, stages, NULL, NULL)
+
+        from scipy.fft import fft, next_fast_len
+
+        stages = self._stages(next_fast_len(2 * size - 1, real=True))
+        k = np.arange(size)
+        chirp = np.exp(-1j * np.pi / size * (k * k % (2 * size)))
+        wrapped = np.zeros(stages.size, dtype=complex)
+        wrapped[k] = wrapped[-k] = chirp.conj()
+        return Fourier(
+            size, self._keep_integers(np.append(k, 0)), stages, self._keep_complex(chirp),
+            self._keep_complex(fft(wrapped, norm="forward")),
+        )
+
+    cdef Stages _stages(self, Py_ssize_t size) except *:
+        radices = _radices(size)
+        roots = np.exp(-2j * np.pi / size * np.arange(size))
+        # The stages leave frequencies in the order of their reversed digits.
+        places = np.append(np.arange(size).reshape(radices).T, 0)
+        return Stages(
+            size, self._keep_integers(radices), self._keep_complex(roots),
+            self._keep_integers(places),
+        )
+
+    cdef const Complex* _keep_complex(self, values) except NULL:
+        return <const Complex*> self._keep_floats(values.view(np.float64))
+
     cdef const double* _keep_floats(self, values) except NULL:
         self.tables.append(np.array(values, dtype=np.float64).ravel())
         cdef const double[::1] view = self.tables[len(self.tables) - 1]
@@ -109,12 +136,11 @@ cdef class Analyser:
         return Banded(n_rows, n_columns, self._keep_floats(weights), self._keep_integers(spans))
 
 
-cdef Analyser _framing(taper, double preemphasis, Py_ssize_t size, Py_ssize_t n_out):
+cdef Analyser _framing(taper, double preemphasis, Py_ssize_t n_out):
     cdef Analyser analyser = Analyser()
     analyser.tables = []
     analyser.plan.length = len(taper)
     analyser.plan.taper = analyser._keep_floats(taper)
     analyser.plan.preemphasis = preemphasis
-    analyser.plan.size = size
     analyser.plan.n_out = n_out
     return analyser

@@ -65,20 +65,21 @@ cdef inline void power_spectra(const Plan* plan, Pair* x, Pair energy, Pair* pow
     # The two frames of a lane share rounding errors, so both are brought to unit energy, which
     # only c0 would show. A frame of zeros gets no share at all.
     cdef Pair total, step, gain, quarter
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, size = plan.fourier.size
+    cdef const Py_ssize_t* places = plan.fourier.places
     gain.re = where_positive(energy.re, f64_splat(1) / f64_sqrt(energy.re))
     gain.im = where_positive(energy.im, f64_splat(1) / f64_sqrt(energy.im))
     quarter.re = where_positive(energy.re, f64_splat(0.25))
     quarter.im = where_positive(energy.im, f64_splat(0.25))
     for k in range(plan.length):
         x[k] = times(x[k], gain)
-    for k in range(plan.length, plan.size):
+    for k in range(plan.length, size):
         x[k] = both(0)
-    transform(plan, x, power)
+    transform(&plan.fourier, x, power)
     # With Z the transform of a + ib, 2A(k) = Z(k) + conj Z(-k) and 2iB(k) = Z(k) - conj Z(-k).
-    for k in range(plan.size // 2 + 1):
-        total = plus(x[plan.places[k]], x[plan.places[plan.size - k]])
-        step = minus(x[plan.places[k]], x[plan.places[plan.size - k]])
+    for k in range(size // 2 + 1):
+        total = plus(x[places[k]], x[places[size - k]])
+        step = minus(x[places[k]], x[places[size - k]])
         step = Pair(step.im, step.re)
         power[k] = times(add_product(times(total, total), step, step), quarter)
 
@@ -141,7 +142,8 @@ cdef bint analyse(
     double offset, double* out
 ) noexcept nogil:
     cdef Arena arena = Arena(NULL, False)
-    cdef Py_ssize_t room = max(plan.size, plan.bands.n_rows, plan.n_out) + plan.order + LAGS_AT_ONCE
+    cdef Py_ssize_t room = max(plan.length, plan.fourier.stages.size, plan.bands.n_rows, plan.n_out)
+    room += plan.order + LAGS_AT_ONCE
     cdef Pair* x = <Pair*> allocate(&arena, 2 * room * sizeof(Pair))
     cdef Pair energy
     cdef const Pair* result
