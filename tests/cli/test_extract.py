@@ -1,3 +1,5 @@
+import os
+import sys
 from io import StringIO
 from pathlib import Path
 
@@ -80,6 +82,22 @@ def test_frames(simmap):
     out = simmap("extract wav --set lpcc --frames --shift 0.1 --keep-dc")[1]
     expected = cepstral_frames("wav", kind="lpcc", shift=0.1, remove_dc=False)
     assert_allclose(pd.read_csv(StringIO(out), index_col="file"), expected.values)
+
+
+def test_a_fitted_f0_range_is_reported_for_its_file(simmap):
+    soundfile.write("wav/deep.wav", voice(1, 95, 62), RATE)
+    assert "deep.wav (50 to 600 Hz)." in simmap("extract wav --reasons why.csv")[2]
+    fitted = pd.read_csv("why.csv").query("feature == 'f0_range'")
+    assert fitted.to_numpy().tolist() == [["deep.wav", "f0_range", "fitted: 50 to 600 Hz"]]
+    assert "deep.wav (" not in simmap("extract wav --f0-range 70 500")[2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' file names are Unicode")
+def test_a_file_name_that_is_not_utf_8_keeps_its_row(simmap):
+    Path("wav/s1.wav").rename(os.fsdecode("wav/müller.wav".encode("latin-1")))
+    assert simmap("extract wav -o t.csv")[0] == 0
+    table = pd.read_csv("t.csv", index_col="file")
+    assert table.loc[r"m\xfcller.wav", "f0_mean_hz"] == pytest.approx(112, abs=0.5)
 
 
 def test_mixed_rates(simmap):

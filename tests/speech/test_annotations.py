@@ -92,8 +92,8 @@ def test_a_doubtful_f0_track_is_refused(written, text, message):
 
 
 def test_word_classes(written):
-    path = written("Class;Word\nnoun;wind\nNoun ;sun\ncontent word;wind\n")
-    assert read_word_classes(path) == {"noun": ["wind", "sun"], "content_word": ["wind"]}
+    path = written("Class;Word\nnoun;wind\nNoun ;sun\nnoun.;man\ncontent word;wind\n")
+    assert read_word_classes(path) == {"noun": ["wind", "sun", "man"], "content_word": ["wind"]}
     with pytest.raises(InputError, match="'word' and 'class'"):
         read_word_classes(written("wind,noun\nsun,noun\n"))
     with pytest.raises(InputError, match="row 3 lacks"):

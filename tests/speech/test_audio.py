@@ -43,13 +43,26 @@ def test_other_programs_files_are_read_or_clearly_refused():
             )
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
-def test_a_file_cut_short_is_refused(tmp_path, name):
-    path = tmp_path / name
-    soundfile.write(path, sine(44100), 44100)
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "aiff", "au", "w64", "rf64"])
+def test_a_file_cut_short_is_refused(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000)
+    assert len(read_audio(path).signal) == 80000
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=name):
+    with pytest.raises(InputError, match=path.name):
         read_audio(path)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_an_ogg_file_without_its_whole_last_page_is_refused(tmp_path, subtype):
+    path = tmp_path / "a.ogg"
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000, subtype)
+    assert len(read_audio(path).signal) == 80000
+    whole = path.read_bytes()
+    for end in whole.rindex(b"OggS"), -10:
+        path.write_bytes(whole[:end])
+        with pytest.raises(InputError, match="cut short"):
+            read_audio(path)
 
 
 def test_a_streamed_wav_of_unknown_size_is_read(tmp_path):

@@ -132,20 +132,22 @@ def test_threads_give_identical_output(kind):
     assert_array_equal(one, three)
 
 
-def test_a_long_signal_is_never_copied():
-    signal = np.resize((1000 * coloured_noise(9999)).astype(np.int16), 8_000_000)
+@pytest.mark.parametrize(("shape", "most_bytes"), [(8_000_000, 4e6), ((8_000_000, 2), 8e6)])
+def test_a_long_signal_is_never_copied(shape, most_bytes):
+    signal = np.resize((1000 * coloured_noise(9999)).astype(np.int16), shape)
     cepstra(signal[:999], 16000)
     tracemalloc.start()
     result = cepstra(signal, 16000, remove_silence=True, n_threads=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak - result.nbytes < 4e6
+    assert peak - result.nbytes < most_bytes
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"signal": [0, 1, np.nan]}, "Sample 2 .* nan"),
+        ({"signal": [[0, 0], [0, np.inf]]}, "Sample 1 .* inf"),
         ({"signal": np.zeros((2, 999))}, r"shape is \(2, 999\)"),
         ({"signal": "vowel.wav"}, "read_audio"),
         ({"rate": 16}, "sampling rate"),

@@ -80,5 +80,5 @@ def test_the_advice_keeps_the_most_values(gaps, advice):
         values[cells] = np.nan
     files, names = tuple(map(str, range(20))), tuple("abcde")
     reasons = {(files[row], names[column]): "why" for row, column in np.argwhere(np.isnan(values))}
-    table = FeatureTable(values, names, files, reasons, {}, (), {})
+    table = FeatureTable(values, names, files, reasons, {}, (), {}, {})
     assert missing_summary(table)[-1].endswith(advice)

@@ -2,8 +2,11 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.io import wavfile
 from scipy.signal import lfilter
 from scipy.stats import linregress
 
@@ -211,6 +214,14 @@ def test_a_high_stretch_counts_unless_it_is_brief(seconds, counts):
     signal, _ = joined([voice(2, 110), voice(seconds, 520)], [0.2, 0.2, 0.2])
     assert (prosody(signal, RATE)["f0_max_hz"] > 275) == counts
     assert prosody(signal, RATE, f0_range=(75, 600))["f0_max_hz"] == pytest.approx(520, abs=5)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_32"])
+def test_stereo_samples_as_scipy_reads_them_give_the_features_of_their_file(tmp_path, subtype):
+    path, tone = tmp_path / "a.wav", voice(0.5, 120, 130) + hiss(0.5, level_db=-40)
+    soundfile.write(path, np.column_stack([tone, tone / 2]), RATE, subtype)
+    expected = prosody(*read_audio(path))
+    assert_allclose(prosody(wavfile.read(path)[1], RATE), expected)
 
 
 def test_16_bit_samples_have_the_level_of_their_file():

@@ -51,7 +51,11 @@ KEY = "file"
     help="What to measure.  [default: prosody]",
 )
 @click.option("-o", "--output", type=OUTPUT_FILE, help="The CSV file.  [default: standard output]")
-@click.option("--reasons", type=OUTPUT_FILE, help="A CSV file for the reason behind each NaN.")
+@click.option(
+    "--reasons",
+    type=OUTPUT_FILE,
+    help="A CSV file for the reason behind each NaN, and fitted F0 ranges.",
+)
 @click.option("--resample", type=int, metavar="HZ", help="Bring every file to this rate.")
 @click.option(
     "--f0-range",
@@ -181,12 +185,25 @@ Measured = tuple["pd.DataFrame", Mapping[Path, str], list[str]]
 
 
 def _per_file(extraction: "Extraction", n_threads: int | None, reasons: Path | None) -> Measured:
-    from simmap.speech.table import missing_summary
+    import pandas as pd
+
+    from simmap.io.wording import listed
+    from simmap.speech.table import fitted_ranges, missing_summary
 
     table = extraction.run(n_threads, show_progress())
+    summary, fitted = missing_summary(table), fitted_ranges(table)
+    if fitted:
+        files = listed([f"{file} ({hertz})" for file, hertz in fitted.items()], 2)
+        summary.insert(
+            0,
+            f"Praat's standard F0 range did not suit {files}. --reasons lists every fitted range; "
+            "--f0-range 75 600 gives Praat's standard figures.",
+        )
     if reasons:
-        _write(table.missing(), reasons)
-    return table.to_frame(), table.skipped, missing_summary(table)
+        missing = table.missing()
+        ranges = [(file, "f0_range", f"fitted: {hertz}") for file, hertz in fitted.items()]
+        _write(pd.concat([missing, pd.DataFrame(ranges, columns=missing.columns)]), reasons)
+    return table.to_frame(), table.skipped, summary
 
 
 def _per_frame(extraction: "Extraction", n_threads: int | None) -> Measured:

@@ -1,6 +1,7 @@
 """The files that accompany a recording: TextGrids, F0 tracks, word classes and texts."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -132,7 +133,9 @@ def load_word_classes(source: Source) -> dict[str, list[str]]:
     if len(incomplete):
         raise source.error(f"row {incomplete[0]} lacks its word or its class.")
     for word, name in zip(columns["word"], columns["class"], strict=True):
-        classes["_".join(str(name).casefold().split())].append(str(word))
+        # The name goes into column names, where "Noun", "noun " and "noun." are one class.
+        parts = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(". ").split()
+        classes["_".join(parts)].append(str(word))
     return dict(classes)
 
 

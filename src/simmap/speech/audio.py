@@ -12,7 +12,7 @@ import numpy as np
 from simmap.errors import InputError, check_count
 from simmap.files import PathLike
 from simmap.resources import require_memory
-from simmap.speech.signals import BLOCK_SAMPLES, HIGHEST_RATE, LOWEST_RATE, Floats
+from simmap.speech.signals import BLOCK_SAMPLES, HIGHEST_RATE, LOWEST_RATE, Floats, mixed_down
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".w64", ".rf64", ".flac", ".ogg", ".oga", ".opus", ".mp3"}
@@ -22,6 +22,11 @@ AUDIO_SUFFIXES = frozenset(
 )
 # Programs that stream a WAV file declare this size or more, since they cannot know the real one.
 UNKNOWN_SIZE = 0x7FFF0000
+# Some programs count a header's bytes into the size of the audio.
+HEADER_SLACK = 1024
+# How libsndfile's log shows missing audio: in WAV, AIFF, AU, Wave64 and RF64; and in Ogg.
+WRONG_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) +: (\d+) \(should be (\d+)\)")
+UNFINISHED_OGG = re.compile("lacks an end-of-stream bit|Junk after the last page")
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -94,26 +99,25 @@ def _opened(path: PathLike) -> Iterator[Any]:
     try:
         # libsndfile words every failure of the system alike, so Python tries first.
         Path(path).open("rb").close()
-        with soundfile.SoundFile(path) as sound:
+        # soundfile cannot encode a name that was not valid text; on Windows every name is.
+        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as sound:
             yield sound
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-    except (soundfile.SoundFileError, TypeError, UnicodeError) as error:
+    except (soundfile.SoundFileError, TypeError) as error:
         cause = str(getattr(error, "error_string", error)).rstrip(".")
         raise InputError(
             f"{path}: cannot be read as audio ({cause}). Save it as 16- or 24-bit WAV, or FLAC."
         ) from None
 
 
-def _check_complete(log: str, path: PathLike) -> None:
-    """libsndfile reads what is left of a WAV file that was cut short, and only logs the loss."""
-    if sizes := re.search(r"^data : (\d+) \(should be (\d+)\)", log, re.MULTILINE):
-        declared, present = map(int, sizes.groups())
-        if declared < UNKNOWN_SIZE and present < 0.99 * declared:
-            raise InputError(
-                f"{path}: it is cut short, to {present / declared:.0%} of its audio. "
-                "Copy it again, or save it anew in an audio editor."
-            )
+def _is_cut_short(log: str) -> bool:
+    """libsndfile reads what is left of a file that was cut short, and only logs the loss."""
+    sizes = (map(int, pair) for pair in WRONG_SIZE.findall(log))
+    return bool(UNFINISHED_OGG.search(log)) or any(
+        present + min(HEADER_SLACK, declared / 100) < declared < UNKNOWN_SIZE
+        for declared, present in sizes
+    )
 
 
 def stored_rate(path: PathLike) -> int:
@@ -132,13 +136,18 @@ def read_audio(path: PathLike, *, resample: int | None = None) -> Audio:
     """
     with _opened(path) as sound:
         rate = int(sound.samplerate)
-        _check_complete(sound.extra_info, path)
         require_memory(8 * sound.frames, f"{path}: the recording", "Split the file.")
         signal = np.empty(sound.frames)
         filled = 0
         while len(block := sound.read(BLOCK_SAMPLES, always_2d=True)):
-            signal[filled : filled + len(block)] = sum(block.T) / sound.channels
+            signal[filled : filled + len(block)] = mixed_down(block)
             filled += len(block)
+        # An MP3 file's length can be an estimate.
+        if filled < 0.99 * len(signal) or _is_cut_short(sound.extra_info):
+            raise InputError(
+                f"{path}: it is cut short after {filled / rate:.2f} s, or its end is damaged. "
+                "Copy it again, or save it anew in an audio editor."
+            )
     signal = signal[:filled]
     if resample is None or check_resample(resample) == rate:
         return Audio(signal, rate)

@@ -20,6 +20,7 @@ from simmap.speech.signals import (
     check_signal,
     excerpt,
     frame_powers,
+    mixed_down,
 )
 
 KINDS = ("mfcc", "rcc", "lpcc")
@@ -111,7 +112,7 @@ def lpc(frame: ArrayLike, order: int) -> Floats:
     >>> lpc(0.5 ** np.arange(100), 1).round(6)
     array([ 1. , -0.5])
     """
-    samples = np.ascontiguousarray(check_signal(frame)[0], dtype=np.float64)
+    samples = mixed_down(check_signal(frame)[0])
     order = check_count("order", order, high=min(len(samples) - 1, MOST_COEFFICIENTS))
     check_count("The frame's length", len(samples), high=LONGEST_FRAME)
     analyser = frames.Analyser.predictive(np.ones(len(samples)), 0, order, None)

@@ -10,7 +10,7 @@ from simmap.errors import InputError, MissingExtraError
 from simmap.resources import require_memory
 from simmap.speech.pitch import PitchTrack, voiced_runs
 from simmap.speech.praat import F0Range, Voice, check_f0_range
-from simmap.speech.signals import Floats, Signal, check_rate, check_signal, frame_powers
+from simmap.speech.signals import Floats, Signal, check_rate, check_signal, frame_powers, mixed_down
 
 ENERGY_WINDOW = 0.025
 # Digital silence has no level, so none counts as more than 80 dB below the loudest frame.
@@ -45,9 +45,9 @@ class Contours:
     ) -> "Contours":
         rate = check_rate(rate)
         check_f0_range(f0_range)
-        samples = np.asarray(samples)
-        signal, _ = check_signal(samples)
-        require_memory(PRAAT_BYTES_PER_SAMPLE * len(signal), "Prosody", "Split the recording.")
+        samples, _ = check_signal(samples)
+        require_memory(PRAAT_BYTES_PER_SAMPLE * len(samples), "Prosody", "Split the recording.")
+        signal = _as_read_from_a_file(samples)
         duration = len(signal) / rate
         voice = None
         if track is None:
@@ -59,7 +59,7 @@ class Contours:
                 voice = Voice(signal, rate, f0_range)
 
         times, f0 = track.times, track.f0
-        power = _power_at(signal, rate, times) / _full_scale(samples.dtype) ** 2
+        power = _power_at(signal, rate, times)
         problem = None
         if not power.any():
             problem = "the recording is silent" if len(power) else "the recording is too short"
@@ -71,9 +71,9 @@ class Contours:
         return cls(times, edges, f0, power, duration, voice, problem)
 
     @property
-    def settings(self) -> dict[str, object]:
+    def f0_range(self) -> F0Range | None:
         """The range that Praat searched; None where it did not run."""
-        return {"f0_range": self.voice.f0_range if self.voice else None}
+        return self.voice.f0_range if self.voice else None
 
     def stretches(self, frames: slice = slice(None)) -> tuple[Floats, Floats]:
         """The durations of the voiced stretches within these frames, and of all the others."""
@@ -102,13 +102,17 @@ def _check_fits(track: object, duration: float) -> None:
         )
 
 
-def _full_scale(number_type: np.dtype) -> float:
-    """16- and 32-bit integers get the levels that they would have if read from a file."""
-    is_pcm = number_type.kind == "i" and number_type.itemsize in (2, 4)
-    return 2.0 ** (8 * number_type.itemsize - 1) if is_pcm else 1.0
+def _as_read_from_a_file(samples: Signal) -> Floats:
+    """One channel, with WAV's integer types brought to a full scale of ±1."""
+    signal, number_type = mixed_down(samples), samples.dtype
+    if number_type == np.uint8:
+        return signal / 128 - 1
+    if number_type.kind == "i" and number_type.itemsize in (2, 4):
+        return signal / 2.0 ** (8 * number_type.itemsize - 1)
+    return signal
 
 
-def _power_at(signal: Signal, rate: float, times: Floats) -> Floats:
+def _power_at(signal: Floats, rate: float, times: Floats) -> Floats:
     length = round(ENERGY_WINDOW * rate)
     if len(signal) < length:
         return np.zeros(0)

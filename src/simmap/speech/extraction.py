@@ -85,6 +85,12 @@ class Job(NamedTuple):
     """The accompanying file of each kind that is in use, if this recording has one."""
 
 
+class Row(NamedTuple):
+    measures: Measures
+    f0_range: praat.F0Range | None = None
+    """Where Praat looked for F0, if it ran."""
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What to measure in each recording. It travels to the worker processes."""
@@ -99,7 +105,7 @@ class Recipe:
     """The settings of each cepstral set."""
     text_form: Source
 
-    def __call__(self, job: Job) -> Measures | str:
+    def __call__(self, job: Job) -> Row | str:
         """The recording's features, or why it has none."""
         try:
             return self._measure(job)
@@ -108,16 +114,15 @@ class Recipe:
         except OSError as error:
             return f"{error.filename}: {error.strerror}."
 
-    def _measure(self, job: Job) -> Measures:
+    def _measure(self, job: Job) -> Row:
         sources = {}
         for kind, path in job.partners.items():
             if path is None:
                 raise InputError(f"no {kind} matches it, and it alone, by name.")
             sources[kind] = replace(self.text_form, path=path)
         audio = read_audio(job.file, resample=self.resample)
-        measures = Measures()
-        if {"prosody", "words"} & set(self.sets):
-            measures.update(self._prosodic(audio, sources))
+        is_prosodic = {"prosody", "words"} & set(self.sets)
+        measures, f0_range = self._prosodic(audio, sources) if is_prosodic else Row(Measures())
         if self.reference is not None:
             heard = annotations.load_words_of_text(sources[TRANSCRIPT])
             measures.values["word_accuracy_percent"] = word_accuracy(
@@ -129,9 +134,9 @@ class Recipe:
                 coefficient_names(kind, frames.shape[1]), frames.T, strict=True
             ):
                 measures.describe(name + "_{}", values, "frames", "mean", "sd")
-        return measures
+        return Row(measures, f0_range)
 
-    def _prosodic(self, audio: Audio, sources: Mapping[str, Source]) -> Measures:
+    def _prosodic(self, audio: Audio, sources: Mapping[str, Source]) -> Row:
         track = annotations.load_pitch_track(sources[F0_TRACK]) if F0_TRACK in sources else None
         contours = Contours.measure(*audio, track, self.f0_range)
         if not len(contours.times):
@@ -140,7 +145,7 @@ class Recipe:
         if "words" in self.sets:
             words = annotations.read_words(sources[TEXTGRID].path, tier=self.tier)
             measures.update(word_measures(contours, words, self.classes))
-        return measures
+        return Row(measures, contours.f0_range)
 
 
 @dataclass(frozen=True)
@@ -226,21 +231,22 @@ class Extraction:
         if not rows:
             raise recordings.nothing_usable(skipped)
 
-        values = np.array([list(row.values.values()) for row in rows.values()])
+        values = np.array([list(row.measures.values.values()) for row in rows.values()])
         values.flags.writeable = False
         reasons = {
             (name, feature): reason
             for name, row in rows.items()
-            for feature, reason in row.reasons.items()
+            for feature, reason in row.measures.reasons.items()
         }
         return FeatureTable(
             values=values,
-            names=tuple(next(iter(rows.values())).values),
+            names=tuple(next(iter(rows.values())).measures.values),
             files=tuple(rows),
             reasons=reasons,
             skipped=skipped,
             notes=self.notes,
             settings={k: v for k, v in vars(self.recipe).items() if k != "text_form"},
+            f0_ranges={name: row.f0_range for name, row in rows.items() if row.f0_range},
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from simmap.errors import InputError, import_extra
 from simmap.speech.measures import mean, ratio, sd
 from simmap.speech.pitch import HIGHEST_F0, PitchTrack, voiced_runs
-from simmap.speech.signals import Floats, Signal, check_number
+from simmap.speech.signals import Floats, check_number
 
 F0Range = tuple[float, float]
 
@@ -56,13 +56,13 @@ def check_f0_range(f0_range: F0Range | None) -> None:
 class Voice:
     """Praat's analysis of one signal. Without `f0_range`, the range is fitted to the voice."""
 
-    def __init__(self, signal: Signal, rate: float, f0_range: F0Range | None) -> None:
+    def __init__(self, signal: Floats, rate: float, f0_range: F0Range | None) -> None:
         self._floor, self._ceiling = f0_range or STANDARD_RANGE
         self.track = PitchTrack(np.zeros(0), 0.0, STEP)
         praat = parselmouth()
         if len(signal) <= PERIODS_PER_WINDOW * rate / LOW_FLOOR + 1:
             return
-        self._sound = praat.Sound(np.ascontiguousarray(signal, dtype=np.float64), rate)
+        self._sound = praat.Sound(signal, rate)
         self._track_pitch()
         if f0_range is None and self.track.f0.any():
             self._fit_range()

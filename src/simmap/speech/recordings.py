@@ -8,17 +8,20 @@ from pathlib import Path
 from simmap.errors import InputError
 from simmap.speech.audio import Audio, check_resample, stored_rate
 
+# One stray file below this rate must not lead users to throw away most of the others' speech.
+TELEPHONE_RATE = 8000
+
 
 class MixedRatesError(InputError):
     """Cepstra were asked of recordings at several rates, where they describe different bands."""
 
-    def __init__(self, mix: str, lowest_rate: int) -> None:
-        super().__init__(mix, lowest_rate)
-        self.mix, self.lowest_rate = mix, lowest_rate
+    def __init__(self, mix: str, advised_rate: int) -> None:
+        super().__init__(mix, advised_rate)
+        self.mix, self.advised_rate = mix, advised_rate
 
     def advice(self, option: str) -> str:
         """The message, with the way out as an interface spells it, such as "--resample "."""
-        return f"{self.mix} Their cepstra cannot be compared: pass {option}{self.lowest_rate}."
+        return f"{self.mix} Their cepstra cannot be compared: pass {option}{self.advised_rate}."
 
     def __str__(self) -> str:
         return self.advice("resample=")
@@ -42,7 +45,7 @@ def common_rate(
         notes.append(f"The recordings differ in sampling rate: {', '.join(parts)}.")
     if resample is None:
         if notes and required:
-            raise MixedRatesError(notes[0], min(groups))
+            raise MixedRatesError(notes[0], max(min(groups), TELEPHONE_RATE))
         return min(groups, default=None), notes
     if groups.keys() - {check_resample(resample)}:
         notes.append(f"Resampled to {resample} Hz.")

@@ -13,7 +13,7 @@ from simmap.errors import InputError
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 Signal = NDArray[Any]
-"""One channel of finite samples, in the caller's own number type."""
+"""Finite samples, or samples x channels, in the caller's own number type."""
 
 LOWEST_RATE = 100
 HIGHEST_RATE = 1_000_000
@@ -37,24 +37,30 @@ def check_rate(rate: object) -> float:
 
 
 def check_signal(samples: ArrayLike) -> tuple[Signal, float]:
-    """The samples as one channel, and their mean."""
+    """The samples, not copied if they are an array, and their mean."""
     signal = np.asarray(samples)
     if signal.dtype.kind not in "fiu":
         raise InputError(
             f"A signal must hold real numbers, not {signal.dtype}. "
             "To start from a file, use simmap.speech.read_audio."
         )
-    if signal.ndim == 2 and 1 <= signal.shape[1] <= MOST_CHANNELS:
-        signal = signal.mean(axis=1, dtype=np.float64)
-    if signal.ndim != 1:
+    if signal.ndim != 1 and not (signal.ndim == 2 and 1 <= signal.shape[1] <= MOST_CHANNELS):
         raise InputError(
             f"A signal must be samples, or samples x channels, but its shape is {signal.shape}."
         )
-    total = float(np.add.reduce(signal, dtype=np.float64))
+    total = float(np.add.reduce(signal, axis=None, dtype=np.float64))
     if not abs(total) <= LARGEST_SAMPLE:
-        worst = int(np.abs(signal).argmax())
-        raise InputError(f"Sample {worst} of the signal is {signal[worst]}.")
-    return signal, total / max(len(signal), 1)
+        worst = np.unravel_index(np.abs(signal).argmax(), signal.shape)
+        raise InputError(f"Sample {worst[0]} of the signal is {signal[worst]}.")
+    return signal, total / max(signal.size, 1)
+
+
+def mixed_down(signal: Signal) -> Floats:
+    """The mean of the channels, as contiguous float64."""
+    if signal.ndim == 1:
+        return np.ascontiguousarray(signal, dtype=np.float64)
+    # NumPy's mean is several times slower along so short an axis.
+    return sum(signal.T, np.zeros(len(signal))) / signal.shape[1]
 
 
 def blocks(starts: Positions, length: int) -> Iterator[slice]:
@@ -71,7 +77,7 @@ def blocks(starts: Positions, length: int) -> Iterator[slice]:
 def excerpt(signal: Signal, starts: Positions, length: int) -> tuple[Floats, Positions]:
     """What these frames cover, and one sample before, as float64; and their starts within it."""
     low = max(int(starts[0]) - 1, 0)
-    samples = np.ascontiguousarray(signal[low : int(starts[-1]) + length], dtype=np.float64)
+    samples = mixed_down(signal[low : int(starts[-1]) + length])
     return samples, starts - low if low else starts
 
 

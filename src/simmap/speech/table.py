@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simmap.io.wording import counted, listed
+from simmap.speech.praat import STANDARD_RANGE, F0Range
 from simmap.speech.signals import Floats
 
 # A feature that this share of the files lack does not suit these recordings.
@@ -33,6 +34,8 @@ class FeatureTable:
     notes: tuple[str, ...]
     """Sentences for the user about the sampling rates."""
     settings: Mapping[str, Any]
+    f0_ranges: Mapping[str, F0Range]
+    """Where Praat looked for F0 in each file, in Hz."""
 
     def to_frame(self) -> pd.DataFrame:
         index = pd.Index(self.files, name="file")
@@ -52,6 +55,16 @@ class FeatureTable:
 
     def _repr_html_(self) -> str:
         return f"<p>{self!r}</p>{self.to_frame().to_html(max_rows=10, max_cols=12)}"
+
+
+def fitted_ranges(table: FeatureTable) -> dict[str, str]:
+    """The F0 range of each file for which it was fitted, and so differs from Praat's standard."""
+    asked = tuple(table.settings["f0_range"] or STANDARD_RANGE)
+    return {
+        file: f"{floor:g} to {ceiling:g} Hz"
+        for file, (floor, ceiling) in table.f0_ranges.items()
+        if (floor, ceiling) != asked
+    }
 
 
 def missing_summary(table: FeatureTable) -> list[str]:

@@ -40,7 +40,7 @@ def prosody(
     (120, 'no pauses')
     """
     contours = Contours.measure(signal, rate, f0, f0_range)
-    return utterance_measures(contours).to_series(own_f0=f0 is not None, **contours.settings)
+    return utterance_measures(contours).to_series(own_f0=f0 is not None, f0_range=contours.f0_range)
 
 
 def utterance_measures(contours: Contours) -> Measures:

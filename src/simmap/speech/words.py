@@ -89,7 +89,7 @@ def word_prosody(
     return word_measures(contours, words, spellings).to_series(
         classes={name: sorted(words) for name, words in spellings.items()},
         own_f0=f0 is not None,
-        **contours.settings,
+        f0_range=contours.f0_range,
     )
 
 

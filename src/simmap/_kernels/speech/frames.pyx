@@ -9,7 +9,7 @@ from simmap._kernels.speech.table cimport Banded, Complex, Fourier, FrameLoops, 
 
 cdef const FrameLoops** loops = <const FrameLoops**> bind("speech.lanes")
 # A stage costs its radix for each point. Above this, Bluestein's two longer transforms cost less.
-cdef Py_ssize_t LARGEST_RADIX = 150
+cdef Py_ssize_t LARGEST_RADIX = 100
 
 
 def variances(const double[::1] samples, const Py_ssize_t[::1] starts, Py_ssize_t length):
