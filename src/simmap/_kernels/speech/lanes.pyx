@@ -33,6 +33,14 @@ cdef int64_t SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 cdef double INTEGER_CARRIER = 1.5 * 2.0 ** 52
 
 
+cdef inline f64v gathered(const double** frames, Py_ssize_t i) noexcept nogil:
+    cdef f64v samples = f64_splat(0)
+    cdef int lane
+    for lane in range(F64_LANES):
+        (<double*> &samples)[lane] = frames[lane][i]
+    return samples
+
+
 cdef inline Pair cut(
     const Plan* plan, const double* samples, const Py_ssize_t* starts, Py_ssize_t n_frames,
     double offset, Pair* x
@@ -45,12 +53,9 @@ cdef inline Pair cut(
     for lane in range(N_LANES):
         frames[lane] = samples + starts[min(lane, n_frames - 1)]
         previous[lane] = 0 if frames[lane] == samples else frames[lane][-1] - offset
-    for i in range(length):
-        for lane in range(N_LANES):
-            (<double*> &x[i])[lane] = frames[lane][i]
     before = Pair((<f64v*> previous)[0], (<f64v*> previous)[1])
     for i in range(length):
-        now = minus(x[i], both(offset))
+        now = minus(Pair(gathered(frames, i), gathered(frames + F64_LANES, i)), both(offset))
         x[i] = times(add_product(now, before, factor), both(plan.taper[i]))
         energy = add_product(energy, x[i], x[i])
         before = now
