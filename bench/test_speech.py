@@ -28,11 +28,13 @@ def digits():
     return [joined([voice(n, 120, 95, rate=RATE)], [0.06, 0.06], rate=RATE)[0] for n in lengths]
 
 
-@pytest.fixture(params=["one long file", "500 short files", "long at 44.1 kHz"])
+@pytest.fixture(params=["one long file", "500 short files", "long at 44.1 kHz", "at 22.05 kHz"])
 def recordings(request, digits):
     if request.param == "500 short files":
         return digits, RATE
-    return [np.concatenate(digits)], 44100 if "44.1" in request.param else RATE
+    # 30 ms at 22.05 kHz is twice the prime 331, which is hard on an FFT.
+    rates = {"long at 44.1 kHz": 44100, "at 22.05 kHz": 22050}
+    return [np.concatenate(digits)], rates.get(request.param, RATE)
 
 
 def each(function, signals, *arguments, **options):
@@ -68,7 +70,8 @@ def test_rcc(benchmark, recordings):
     taper = np.hamming(length)
 
     def one_liner(x):
-        return irfft(np.log(abs(rfft(sliding_window_view(x, length)[::hop] * taper))))[:, 1:13]
+        spectra = rfft(sliding_window_view(x, length)[::hop] * taper)
+        return irfft(np.log(abs(spectra)), length)[:, 1:13]
 
     frames = [sliding_window_view(x, length)[::hop] * taper for x in signals]
     peers = {"SciPy": each(one_liner, signals), "its rfft alone": each(rfft, frames)}
@@ -76,9 +79,8 @@ def test_rcc(benchmark, recordings):
 
 
 def test_lpcc(benchmark, recordings):
-    race(
-        benchmark, our_cepstra("lpcc", *recordings), {"our MFCC": our_cepstra("mfcc", *recordings)}
-    )
+    peers = {"our MFCC": our_cepstra("mfcc", *recordings)}
+    race(benchmark, our_cepstra("lpcc", *recordings), peers, rounds=25, peer_rounds=25)
 
 
 def test_an_hour_of_audio(benchmark, digits):
