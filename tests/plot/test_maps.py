@@ -235,6 +235,15 @@ def test_the_interactive_map_keeps_repeated_ids_apart_and_markup_as_text():
     assert [unescape(name) for name in names] == ["<b>a, row 0", "<b>a, row 1", "c, row 2"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "ends"), [(["severity"], {"0", "71"}), (["sex", "severity"], set())]
+)
+def test_an_interactive_gradient_shows_its_ends_where_they_are_its_range(keys, ends):
+    cohort = synthetic_cohort()
+    figure = plot.interactive_map(simmap.similarity_map(cohort.iloc[:, 3:], order_by=cohort[keys]))
+    assert {each.text for each in figure.layout.annotations if each.text.isdigit()} == ends
+
+
 def test_a_big_interactive_map_names_its_blocks():
     cells = plot.interactive_map(simmap.similarity_map(synthetic_cohort(1000).iloc[:, 3:])).data[0]
     assert cells.x[1] == "S0003 … S0004"

@@ -135,10 +135,7 @@ def _add_strip(
     name = _plain(shorten(key.name, 13))
     figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
     if key.kind == "graded":
-        for code, side, anchor in ((key.codes[0], 0, "left"), (key.codes[-1], 1, "right")):
-            edge = {"x": side, "xref": "x domain", "xanchor": anchor}
-            text = _plain(shorten(key.level_name(code), 20))
-            figure.add_annotation(text=text, font_color=key.ink(code), **edge, **on_strip)
+        _name_ends(figure, key, on_strip)
         return
     for start, end, code in key.runs():
         # Letters that fit the run when the map is at its narrowest, a CJK one counting double.
@@ -147,3 +144,13 @@ def _add_strip(
         if room >= min(len(name), 8):
             text, x = _plain(shorten(name, room)), (start + end - 1) / 2
             figure.add_annotation(text=text, x=x, font_color=key.ink(code), **on_strip)
+
+
+def _name_ends(figure: go.Figure, key: Key, style: dict[str, Any]) -> None:
+    # Under another key a gradient starts afresh in each class, so its ends are not its range.
+    if np.any(np.diff(key.codes) < 0):
+        return
+    ends = (key.codes[0], -0.5, "left"), (key.codes[-1], len(key.codes) - 0.5, "right")
+    for code, x, anchor in ends:
+        text = _plain(shorten(key.level_name(code), 20))
+        figure.add_annotation(text=text, x=x, xanchor=anchor, font_color=key.ink(code), **style)
