@@ -93,7 +93,7 @@ def test_gla(benchmark, name, n_clusters):
     peers = {"scikit-learn": lambda: model.fit(X), "faiss": lambda: faiss_kmeans(X, start, n_iter)}
     peer_rounds = 1 if name == "million_rows" else 3
     result = race(benchmark, lambda: gla(X, start, max_iter=100), peers, peer_rounds=peer_rounds)
-    # In float32 the peer cannot tell the remote groups' rows apart, and ends far higher.
+    # In float32 the peer mislabels rows of the remote groups, and ends with a higher SSE.
     if name == "remote_groups":
         assert result.sse <= exact_sse(X, model.cluster_centers_)
     else:

@@ -137,7 +137,7 @@ class Link:
         if n_rim >= _FULL_RIM * n_core:
             return []
         offsets = self._crosswise(self.cells.centroids - self.cells.centroids[self.start])
-        beside = np.flatnonzero(squares(offsets) > (_NARROWEST * self.step) ** 2)
+        beside = np.flatnonzero(squares(offsets) > (_NARROWEST * self.step) ** 2).tolist()
         fewest = (1 - _WALLED_OFF) * len(self._own_rows)
         return [wall for wall in beside if self._inside(wall, self._own_rows).sum() >= fewest]
 
