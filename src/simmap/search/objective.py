@@ -110,6 +110,11 @@ class Objective:
         values = self.target.block(rows, rows)[np.tri(len(rows), k=-1, dtype=bool)]
         return self.far * float(np.abs(values - np.median(values)).mean())
 
+    @property
+    def scores_every_pair(self) -> bool:
+        """Whether a float64 error takes time in proportion to the pairs, rather than the rows."""
+        return self.loss != "absolute" or self._problem.scores_every_pair
+
     def count(self, size: int) -> int:
         """The number of subsets of this size. Refuses a size that has none."""
         size = check_count("size", size)

@@ -34,7 +34,7 @@ def measured_pace(search: Search, seconds: float) -> Pace:
     """The pace of a search, from about `seconds` of it."""
     n_rows = len(search.target)
     is_labelled = isinstance(search.target, ClassTarget | GradedTarget)
-    if n_rows > MOST_TIMED_ROWS and is_labelled and _scores_every_pair(search):
+    if n_rows > MOST_TIMED_ROWS and is_labelled and search.objective.scores_every_pair:
         # In a few rows, too few columns may vary for a search.
         with suppress(InputError):
             few, more = (_pace(_thinned(search, n), seconds) for n in (FEW_ROWS, MORE_ROWS))
@@ -70,16 +70,6 @@ def _time(work: Callable[[], object]) -> float:
     work()
     # Some systems count processor time in ticks of 10 ms or more.
     return min(thread_time() - start or inf, perf_counter() - wall_start)
-
-
-def _scores_every_pair(search: Search) -> bool:
-    """Otherwise class sums or sorted norms give a subset's error, in time linear in the rows."""
-    objective = search.objective
-    if objective.loss != "absolute" or not isinstance(search.target, ClassTarget):
-        return True
-    if objective.metric == "cosine":
-        return objective.far < (2 if objective.features.values.min() < 0 else 1)
-    return objective.metric == "euclidean"
 
 
 def _power(few_seconds: float, more_seconds: float) -> int:

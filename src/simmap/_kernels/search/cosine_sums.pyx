@@ -41,7 +41,7 @@ from simmap._kernels.simd cimport (
 
 cdef enum:
     MOST_MOMENTS = 528  # the distinct entries of uu' at the largest size
-    # Correlations shrink as rows are added, so their margin must not grow in step. Their sums go
+    # Errors draw closer together as rows are added, so the margin must not grow in step. Sums go
     # in stretches of this many rows.
     STRETCH = 96
 
@@ -92,15 +92,14 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
         column, lane = column32(problem, feature), feature + n_padding
         for i in range(n):
             blocks[(lane // F32_LANES * n + i) * F32_LANES + lane % F32_LANES] = column[i]
-    cdef int n_additions = class_size(problem, largest_class(problem))
+    cdef int n_rows = class_size(problem, largest_class(problem))
+    cdef int n_additions = min(n_rows, STRETCH + n_rows // STRETCH) + 2
     if problem.loss == ABSOLUTE:
         tables.variant = CLASS_ABSOLUTE if problem.most_zeros < size else CLASS_ABSOLUTE_WITH_ZEROS
         tables.margins = class_margins(problem, n_additions, size, ROUGH_ERROR)
     else:
         tables.variant = GRADED_PEARSON if is_graded else CLASS_PEARSON
-        tables.margins = class_margins(
-            problem, min(n_additions, STRETCH + n_additions // STRETCH) + 2, size * size, 0
-        )
+        tables.margins = class_margins(problem, n_additions, size * size, 0)
     if is_graded:
         _split_graded_target(tables)
     return tables
@@ -216,18 +215,16 @@ cdef inline f32v _bound_block(
     for c in range(problem.n_classes):
         start, end = problem.class_starts[c], problem.class_starts[c + 1]
         _clear(&own, size, variant)
+        if variant == CLASS_ABSOLUTE:
+            own.n_nonzero = f32_splat(end - start)
+        while start < end:
+            _clear(&stretch, size, variant)
+            for i in range(start, min(start + STRETCH, end)):
+                _add_row(&stretch, tables, prefix, prefix_squares[i], last[i], i, size, variant)
+            _add_stretch(&own, &stretch, size, variant)
+            start += STRETCH
         if is_pearson:
-            while start < end:
-                _clear(&stretch, size, variant)
-                for i in range(start, min(start + STRETCH, end)):
-                    _add_row(&stretch, tables, prefix, prefix_squares[i], last[i], i, size, variant)
-                _add_stretch(&own, &stretch, size, variant)
-                start += STRETCH
             add_class(&squared, everyone.moments, own.moments, own.n_nonzero, problem, c, size, 1)
-        else:
-            own.n_nonzero = f32_splat(end - start if variant == CLASS_ABSOLUTE else 0)
-            for i in range(start, end):
-                _add_row(&own, tables, prefix, prefix_squares[i], last[i], i, size, variant)
         add_class(&cosines, everyone.units, own.units, own.n_nonzero, problem, c, size, 0)
     end_classes(&cosines, everyone.units, size, False)
     if not is_pearson:

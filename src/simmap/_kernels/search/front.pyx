@@ -16,7 +16,7 @@ from simmap._kernels.runtime cimport (
     should_stop,
     start_watch,
 )
-from simmap._kernels.search.exact cimport Scorer, start_scorer, subset_error
+from simmap._kernels.search.exact cimport Scorer, scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.problem cimport (
     CLASSES,
     GRADED,
@@ -79,6 +79,11 @@ cdef class SearchProblem(_Owner):
         with nogil:
             self.problem = create_problem(&question, &self.arena)
         self.check_memory()
+
+    @property
+    def scores_every_pair(self):
+        """Otherwise class sums or sorted norms give an error, in time linear in the rows."""
+        return not scores_without_pairs(self.problem)
 
     def errors(self, const int[:, ::1] subsets, double cutoff=INFINITY):
         """Each subset's error; above `cutoff`, perhaps only a lower bound that is above it too."""
