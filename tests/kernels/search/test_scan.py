@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from simmap import targets
+from simmap._kernels.runtime import has_openmp
 from tests.search_cases import make_objective, make_table, make_target, search
 
 
@@ -34,6 +35,7 @@ def test_a_loose_screen_gives_way_to_the_general_kernel():
     assert 256 < n_misjudged < 0.1 * n_screened
 
 
+@pytest.mark.skipif(not has_openmp(), reason="this build has one thread")
 def test_64_threads_get_many_equal_chunks_each():
     rng = np.random.default_rng(5)
     X = make_table("gaussian", 85, 38, rng)

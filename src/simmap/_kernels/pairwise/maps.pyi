@@ -1,9 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 def row_norms(values: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def copy_rows(values: NDArray[np.float64], n_threads: int) -> NDArray[np.float64]: ...
 
+@disjoint_base
 class Pairs:
     def __init__(self, values: NDArray[np.float64], metric: int) -> None: ...
     @property

@@ -2,10 +2,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 METRICS: tuple[str, ...]
 LOSSES: tuple[str, ...]
 
+@disjoint_base
 class SearchProblem:
     def __init__(
         self,
@@ -24,11 +26,13 @@ class SearchProblem:
     def scores_every_pair(self) -> bool: ...
     def errors(self, subsets: NDArray[np.intc], cutoff: float = ...) -> NDArray[np.float64]: ...
 
+@disjoint_base
 class BestSubsets:
     def __init__(self, top: int, size: int) -> None: ...
     def offer(self, subsets: NDArray[np.intc], errors: NDArray[np.float64]) -> None: ...
     def read(self) -> tuple[NDArray[np.intc], NDArray[np.float64]]: ...
 
+@disjoint_base
 class SubsetScan(BestSubsets):
     def __init__(
         self,
