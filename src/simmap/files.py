@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from simmap.errors import InputError
 
 PathLike = str | os.PathLike[str]
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:

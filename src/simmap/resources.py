@@ -5,6 +5,7 @@ from math import ceil
 from pathlib import Path
 
 from simmap.errors import TooLargeError
+from simmap.wording import size_text
 
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -62,14 +63,10 @@ def available_memory() -> int:
     return int(room)
 
 
-def _size_text(n_bytes: float) -> str:
-    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"
-
-
 def require_memory(n_bytes: float, what: str, way_out: str = "") -> None:
     """Refuse a job that cannot fit, before any of it is allocated."""
     if n_bytes > ALWAYS_FITS and n_bytes > (room := available_memory()):
         raise TooLargeError(
-            f"{what} needs {_size_text(n_bytes)} of memory, "
-            f"and {_size_text(room)} is available. {way_out}".strip()
+            f"{what} needs {size_text(n_bytes)} of memory, "
+            f"and {size_text(room)} is available. {way_out}".strip()
         )

@@ -113,8 +113,8 @@ def test_a_short_recording_is_named_and_the_rest_analysed(clusters):
         ("blobs.csv --max-clusters 301", 1, "at most 300"),
         ("blobs.csv --labels blobs.csv", 1, "is an input"),
         ("blobs.csv -o x.csv --labels x.csv", 1, "different files"),
-        ("blobs.csv -o x.npy", 1, ".csv"),
-        ("blobs.csv --plot x.jpg", 1, ".png"),
+        ("blobs.csv -o x.npy", 2, ".csv"),
+        ("blobs.csv --plot x.jpg", 2, ".png"),
     ],
 )
 def test_a_mistake_is_one_line(clusters, words, status, cause):

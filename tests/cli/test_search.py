@@ -213,7 +213,7 @@ def test_a_row_counter_is_set_aside_and_a_copy_of_the_label_is_flagged(search):
         ("--classes status --size 2 --checkpoint voices.csv", "is an input"),
         ("--classes status --size 2 --checkpoint plain.csv", "not valid JSON"),
         ("--classes status --size 2 -o r.json --checkpoint ./r.json", "two outputs"),
-        ("--classes status --size 2 -o r.txt", ".csv or .json"),
+        ("--classes status --size 2 -o r.txt", "--output': give r.txt the ending .csv or .json"),
         ("--classes status --size 2 -o absent/r.csv", "does not exist"),
     ],
 )

@@ -17,7 +17,7 @@ from simmap.cli.clusters_input import (
 )
 from simmap.cli.dataset import TableOptions, table_options
 from simmap.cli.options import (
-    OUTPUT_FILE,
+    SOME_SKIPPED,
     json_option,
     print_json,
     quiet_option,
@@ -25,16 +25,14 @@ from simmap.cli.options import (
     show_progress,
     threads_option,
 )
+from simmap.cli.outputs import CSV_FILE, FIGURE_FILE, check_outputs
 from simmap.clusters import ClusterAnalysis, analyze_clusters
 from simmap.clusters.analysis import ROWS_PER_CLUSTER, MinimumAtLimitWarning
-from simmap.errors import InputError
 from simmap.export import write_csv
 from simmap.features import SCALES, Features
-from simmap.files import check_output
 
 DEFAULT_MAX_CLUSTERS = 32
 N_LOWEST = 5
-SOME_SKIPPED = 3
 
 
 @click.command("clusters")
@@ -52,9 +50,9 @@ SOME_SKIPPED = 3
     help="How each column is scaled.",
 )
 @row_options
-@click.option("-o", "--output", type=OUTPUT_FILE, help="Write the curves to this .csv file.")
-@click.option("--labels", type=OUTPUT_FILE, help="Write each row's cluster to this .csv file.")
-@click.option("--plot", type=OUTPUT_FILE, help="Draw the curve and the rows: .png, .pdf or .svg.")
+@click.option("-o", "--output", type=CSV_FILE, help="Write the curves to this .csv file.")
+@click.option("--labels", type=CSV_FILE, help="Write each row's cluster to this .csv file.")
+@click.option("--plot", type=FIGURE_FILE, help="Draw the curve and the rows: .png, .pdf or .svg.")
 @audio_options
 @table_options(several="TABLE | AUDIO...")
 @json_option
@@ -84,7 +82,7 @@ def command(
     simmap clusters recordings --kind lpcc --max-clusters 256
     """
     rows = load_rows(table, dependence, audio, n_threads)
-    _check_outputs([path for path in (output, labels) if path], plot, rows.inputs)
+    check_outputs([output, labels, plot], rows.inputs)
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         result = analyze_clusters(
             rows.features,
@@ -112,19 +110,6 @@ def _default_max_clusters(features: Features) -> int:
     spread = features.values[:: 1 + features.n_samples // 5000]
     n_distinct = len(np.unique(spread, axis=0))
     return max(2, min(DEFAULT_MAX_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
-
-
-def _check_outputs(tables: list[Path], plot: Path | None, inputs: tuple[Path, ...]) -> None:
-    for path in tables:
-        if path.suffix.lower() != ".csv":
-            raise InputError(f"The output is a CSV file, so give {path} the ending .csv.")
-        check_output(path, inputs)
-    if len({path.resolve() for path in tables}) < len(tables):
-        raise InputError("--output and --labels must be different files.")
-    if plot is not None:
-        from simmap.plot._common import check_figure_path
-
-        check_figure_path(plot, inputs)
 
 
 def _write(

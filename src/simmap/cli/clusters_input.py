@@ -14,8 +14,8 @@ from simmap.cli.options import (
 )
 from simmap.errors import InputError
 from simmap.features import Features
-from simmap.io.wording import counted
 from simmap.speech.audio import is_audio
+from simmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simmap.cli.loading.options import MetaOptions, TableOptions, meta_options, table_options
-from simmap.cli.options import Decorator, columns_option, note
+from simmap.cli.options import note
 from simmap.errors import InputError
+from simmap.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,10 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Dataset",
-    "Decorator",
     "MetaOptions",
     "TableOptions",
-    "columns_option",
     "join_meta",
     "load_dataset",
     "load_matrix",
@@ -88,7 +87,6 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     from simmap.cli.loading import copies, dates, meta, missing, roles, stacking
     from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
-    from simmap.io.wording import counted, listed, quoted
 
     sources = list(meta.meta_sources(table, table.paths[0]))
     read = stacking.read_tables(table)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from simmap import plot, report, targets
-from simmap.cli.default_paths import unused_paths
-from simmap.cli.options import OUTPUT_FILE, note, quiet_option, seed_option, threads_option
+from simmap.cli.options import note, quiet_option, seed_option, threads_option
+from simmap.cli.outputs import OutputFile, check_outputs, unused_paths
 from simmap.datasets import LABEL_COLUMNS, synthetic_cohort
 from simmap.export import write_csv
-from simmap.files import check_output
+from simmap.files import FIGURE_SUFFIXES
 from simmap.maps import similarity_map
 from simmap.search import SearchResult, permutation_test, search_subsets
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 STEM = "simmap-demo"
 DEFAULT_SUFFIXES = (".html", ".png", ".csv")
-SUFFIXES = (*DEFAULT_SUFFIXES, ".pdf", ".svg")
 SIZE = 3
 DESCRIPTION = "The data is synthetic: simmap made up these speakers, and no real person is in it."
 
@@ -31,7 +30,7 @@ DESCRIPTION = "The data is synthetic: simmap made up these speakers, and no real
     "-o",
     "--output",
     "outputs",
-    type=OUTPUT_FILE,
+    type=OutputFile(".html", *FIGURE_SUFFIXES, ".csv"),
     multiple=True,
     help="Write the report (.html), the figure (.png, .pdf, .svg) or the table (.csv). May be "
     f"repeated.  [default: all three, as {STEM}.*, numbered if a name is taken]",
@@ -42,10 +41,7 @@ DESCRIPTION = "The data is synthetic: simmap made up these speakers, and no real
 def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None:
     """Try simmap on a built-in synthetic cohort: search it, draw it, and write a report."""
     outputs = outputs or unused_paths(STEM, DEFAULT_SUFFIXES)
-    for path in outputs:
-        if path.suffix.lower() not in SUFFIXES:
-            raise click.UsageError(f"End the name {path} in one of {', '.join(SUFFIXES)}.")
-        check_output(path)
+    check_outputs(outputs)
 
     cohort = synthetic_cohort(rng=seed)
     X, group = cohort.drop(columns=list(LABEL_COLUMNS)), targets.classes(cohort["group"])

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from simmap import plot, targets
-from simmap.cli.dataset import Dataset, TableOptions, columns_option, load_dataset, table_options
-from simmap.cli.default_paths import unused_paths
+from simmap.cli.dataset import Dataset, TableOptions, load_dataset, table_options
 from simmap.cli.options import (
-    OUTPUT_FILE,
-    CommaList,
+    chosen_scale,
+    columns_option,
     json_option,
+    metrics_option,
     note,
     print_json,
     quiet_option,
@@ -21,10 +21,10 @@ from simmap.cli.options import (
     seed_option,
     threads_option,
 )
+from simmap.cli.outputs import OutputFile, check_outputs, unused_paths
 from simmap.errors import InputError
 from simmap.export import write_csv
-from simmap.features import METRICS
-from simmap.files import check_output
+from simmap.files import FIGURE_SUFFIXES
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
 from simmap.plot.ids import distinct_ids
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SUFFIXES = (".png", ".pdf", ".svg", ".csv")
 # The most columns that a spreadsheet opens, less one for the ids.
 MOST_CSV_SAMPLES = 16_383
 
@@ -45,19 +44,12 @@ MOST_CSV_SAMPLES = 16_383
     "-o",
     "--output",
     "outputs",
-    type=OUTPUT_FILE,
+    type=OutputFile(*FIGURE_SUFFIXES, ".csv"),
     multiple=True,
     help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated."
     "  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or --json]",
 )
-@click.option(
-    "--metric",
-    "metrics",
-    type=CommaList(click.Choice(METRICS, case_sensitive=False)),
-    default="cosine,magnitude",
-    show_default=True,
-    help="One map for each.",
-)
+@metrics_option
 @scale_option
 @click.option("--paper", is_flag=True, help="The paper's scaling as the default.")
 @click.option("--outliers", is_flag=True, help="List the samples most unlike their own class.")
@@ -103,9 +95,6 @@ def command(
     tables = [path for path in outputs if path.suffix.lower() == ".csv"]
     figures = [path for path in outputs if path not in tables]
     context = click.get_current_context()
-    for path in outputs:
-        if path.suffix.lower() not in SUFFIXES:
-            context.fail(f"Cannot write {path}: end the name in one of {', '.join(SUFFIXES)}.")
     if tables and len(metrics) > 1:
         context.fail("A .csv file holds one map. Choose it with --metric, such as --metric cosine.")
     if view != "maps" and not figures:
@@ -114,13 +103,12 @@ def command(
         context.fail(f"--view {view} draws the first --sort column, so give one.")
 
     dataset = load_dataset(table, sort=sort)
-    for path in outputs:
-        check_output(path, dataset.inputs)
+    check_outputs(outputs, dataset.inputs)
     maps = [
         similarity_map(
             dataset.features,
             metric=metric,
-            scale="symmetric" if paper and scale == "auto" and metric != "cosine" else scale,
+            scale=chosen_scale(scale, metric, paper=paper),
             order_by=dataset.columns("sort"),
             n_threads=n_threads,
         )

@@ -16,6 +16,8 @@ import click
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 DEFAULT_SEED = 0
+SOME_SKIPPED = 3
+"""The exit status of a run that left out some recordings."""
 _QUIET = "simmap.quiet"
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -89,6 +91,24 @@ scale_option = click.option(
     show_default=True,
     help="How each column is scaled; auto is centered for cosine, otherwise unit.",
 )
+
+
+# metrics: tuple[str, ...]
+metrics_option = click.option(
+    "--metric",
+    "metrics",
+    type=CommaList(click.Choice(["cosine", "magnitude", "euclidean"], case_sensitive=False)),
+    default="cosine,magnitude",
+    show_default=True,
+    help="One result for each.",
+)
+
+
+def chosen_scale(scale: str, metric: str, *, paper: bool) -> str:
+    """The value of --scale, or under --paper the paper's scaling in place of "auto"."""
+    if paper and scale == "auto":
+        return "centered" if metric == "cosine" else "symmetric"
+    return scale
 
 
 def columns_option(*names: str, help: str) -> Decorator:

@@ -8,15 +8,16 @@ import click
 from click.core import ParameterSource
 
 from simmap import report
-from simmap.cli.dataset import TableOptions, columns_option, table_options
+from simmap.cli.dataset import TableOptions, table_options
 from simmap.cli.options import (
-    OUTPUT_FILE,
+    columns_option,
     note,
     quiet_option,
     seed_option,
     show_progress,
     threads_option,
 )
+from simmap.cli.outputs import OutputFile, check_outputs
 from simmap.cli.search_options import (
     SearchOptions,
     Study,
@@ -25,17 +26,15 @@ from simmap.cli.search_options import (
     search_options,
     target_options,
 )
-from simmap.errors import TooLargeError
-from simmap.files import check_output
+from simmap.cli.search_time import check_time
 from simmap.plot.ids import distinct_ids
 from simmap.search import (
     PermutationResult,
     SearchResult,
-    estimate_search,
     permutation_test,
     search_subsets,
 )
-from simmap.search.estimate import DAY, duration_text
+from simmap.search.estimate import Reruns
 from simmap.search.significance import MAX_PERMUTATIONS
 
 SIZE = 3
@@ -43,12 +42,18 @@ SIZE = 3
 # timing, gives the same report on every machine.
 MOST_SUBSETS_BY_DEFAULT = 100_000
 MANY_ROWS = 2000
-WORTH_A_NOTE_SECONDS = 5
+IF_TOO_LONG = "Or run them with `simmap search --checkpoint FILE`."
 
 
 @click.command()
 @target_options()
-@click.option("-o", "--output", type=OUTPUT_FILE, required=True, help="The .html file to write.")
+@click.option(
+    "-o",
+    "--output",
+    type=OutputFile(".html", ".htm"),
+    required=True,
+    help="The .html file to write.",
+)
 @columns_option("--sort", help="Sort the maps by these columns.  [default: the label]")
 @click.option("--title", help="The page's heading.  [default: the table's name]")
 @search_options(default_size=SIZE)
@@ -80,13 +85,10 @@ def command(
     \b
     simmap report voices.csv --classes status --subjects id -o report.html
     """
-    context = click.get_current_context()
-    if output.suffix.lower() not in (".html", ".htm"):
-        context.fail(f"Cannot write a report to {output}: end the name in .html.")
     study = load_study(table, labels, sort=sort)
-    check_output(output, study.inputs)
+    check_outputs([output], study.inputs)
     features = study.dataset.features
-    if context.get_parameter_source("sizes") is ParameterSource.DEFAULT:
+    if click.get_current_context().get_parameter_source("sizes") is ParameterSource.DEFAULT:
         searching = replace(searching, sizes=(_default_size(study, searching),))
     if permutations is None:
         permutations = 999 if features.n_samples <= MANY_ROWS else 99
@@ -95,7 +97,7 @@ def command(
     for each in notes:
         note(each)
     permutations = 0 if study.untestable else permutations
-    _check_time(study, searching, permutations, n_threads)
+    check_time(searching.prepared(study), Reruns(permutations), n_threads, IF_TOO_LONG)
     found: list[SearchResult | PermutationResult] = []
     for size, options in searching.each(study.dataset):
         options = options | {"n_threads": n_threads, "progress": show_progress()}
@@ -152,20 +154,3 @@ def _design_notes(study: Study, *, wants_test: bool) -> list[str]:
     elif study.doubt:
         notes.append(study.doubt)
     return notes
-
-
-def _check_time(
-    study: Study, searching: SearchOptions, shuffles: int, n_threads: int | None
-) -> None:
-    question = study.dataset.features, study.target
-    seconds = sum(
-        estimate_search(
-            *question, size, n_permutations=shuffles, n_threads=n_threads, **options
-        ).seconds
-        for size, options in searching.each(study.dataset)
-    )
-    ways_out = "a smaller --size, fewer --permutations or --method beam"
-    if seconds > DAY:
-        raise TooLargeError(f"The searches would take {duration_text(seconds)}. Use {ways_out}.")
-    if seconds > WORTH_A_NOTE_SECONDS:
-        note(f"The searches take {duration_text(seconds)}; for less, use {ways_out}.")

@@ -9,7 +9,6 @@ import click
 
 from simmap.cli.dataset import TableOptions, table_options
 from simmap.cli.options import (
-    OUTPUT_FILE,
     json_option,
     note,
     print_json,
@@ -18,6 +17,7 @@ from simmap.cli.options import (
     show_progress,
     threads_option,
 )
+from simmap.cli.outputs import FIGURE_FILE, OutputFile, check_outputs
 from simmap.cli.search_options import (
     SearchOptions,
     Study,
@@ -26,10 +26,10 @@ from simmap.cli.search_options import (
     search_options,
     target_options,
 )
-from simmap.cli.search_output import Findings, check_outputs, write_outputs
-from simmap.errors import InputError, TooLargeError, import_extra
+from simmap.cli.search_output import Findings, write_outputs
+from simmap.cli.search_time import check_time
+from simmap.errors import InputError, import_extra
 from simmap.search import (
-    Estimate,
     SearchInterrupted,
     held_out_score,
     permutation_test,
@@ -38,13 +38,14 @@ from simmap.search import (
 )
 from simmap.search.batches import Client
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import DAY, MANY_ROWS, Reruns, estimate
+from simmap.search.estimate import Reruns
 from simmap.search.frequencies import MAX_RESAMPLES
-from simmap.search.plan import Search
 from simmap.search.resampling import Shuffles, Subjects
 from simmap.search.significance import MAX_PERMUTATIONS
 
-WORTH_A_NOTE_SECONDS = 5
+IF_TOO_LONG = (
+    "To run it as it is, pass --checkpoint FILE or --force, or a cluster's --scheduler ADDRESS."
+)
 
 
 def _count_option(*names: str, most: int | None, help: str) -> Any:
@@ -61,13 +62,18 @@ def _count_option(*names: str, most: int | None, help: str) -> Any:
     "--stability", "resamples", most=MAX_RESAMPLES, help="Count the features chosen in N halves."
 )
 @_count_option("--folds", most=None, help="Give a held-out score from N folds, such as 5.")
-@click.option("--checkpoint", type=OUTPUT_FILE, help="Save progress here, and resume from it.")
+@click.option("--checkpoint", type=OutputFile(), help="Save progress here, and resume from it.")
 @click.option("--force", is_flag=True, help="Run even if it would take over a day.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option(
-    "-o", "--output", "outputs", type=OUTPUT_FILE, multiple=True, help="Write .csv or .json."
+    "-o",
+    "--output",
+    "outputs",
+    type=OutputFile(".csv", ".json"),
+    multiple=True,
+    help="Write .csv or .json.",
 )
-@click.option("--plot", type=OUTPUT_FILE, help="Draw the results: .png, .pdf or .svg.")
+@click.option("--plot", type=FIGURE_FILE, help="Draw the results: .png, .pdf or .svg.")
 @table_options()
 @json_option
 @seed_option
@@ -98,17 +104,14 @@ def command(
     if folds == 1:
         raise click.BadParameter("it takes two or more.", param_hint="--folds")
     study = load_study(table, labels)
-    check_outputs(outputs, plot, checkpoint, study.inputs)
+    check_outputs([*outputs, plot, checkpoint], study.inputs)
     reruns = _allowed(Reruns(permutations, resamples, folds), study)
-    asked = list(searching.each(study.dataset))
-    searches = [
-        Search.prepare(study.dataset.features, study.target, size, **options)
-        for size, options in asked
-    ]
+    searches = searching.prepared(study)
     saved = None if checkpoint is None else Checkpoint(checkpoint, searches)
     findings: list[Findings] = []
     with _connection(scheduler) as client:
-        _check_time(searches, reruns, n_threads, client, insists=force or saved is not None)
+        insists = force or saved is not None
+        check_time(searches, reruns, n_threads, IF_TOO_LONG, client=client, insists=insists)
         if saved is not None and saved.has_begun:
             note(f"Resuming from {checkpoint}.")
         running = {
@@ -118,7 +121,7 @@ def command(
             "progress": show_progress(),
         }
         try:
-            for size, options in asked:
+            for size, options in searching.each(study.dataset):
                 _run(study, size, options | running, reruns, saved, seed, findings)
         except (KeyboardInterrupt, InputError, OSError):
             if findings:
@@ -153,40 +156,6 @@ def _connection(scheduler: str | None) -> AbstractContextManager[Client]:
         return distributed.Client(scheduler)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler!r}: {error}") from None
-
-
-def _check_time(
-    searches: Sequence[Search],
-    reruns: Reruns,
-    n_threads: int | None,
-    client: Client,
-    *,
-    insists: bool,
-) -> None:
-    """Say how long a long run will take, and refuse one of over a day."""
-    n_machines = 1
-    if client is not None:
-        from simmap.search.remote import cluster_threads
-
-        n_threads, n_machines = n_threads or 1, cluster_threads(client)
-    rough_below = WORTH_A_NOTE_SECONDS / len(searches)
-    seconds = sum(
-        estimate(search, n_threads, reruns, rough_below=rough_below).seconds for search in searches
-    )
-    size = Estimate(sum(search.count for search in searches), seconds / n_machines, reruns.total)
-    text = size.summary
-    ways_out = "--method beam (quick, but not proven best), a smaller --size or fewer --features"
-    if len(searches[0].target) > MANY_ROWS:
-        ways_out = f"fewer rows, {ways_out}"
-    if any(search.is_countless for search in searches):
-        raise TooLargeError(f"Too large for an exact search: {text}. Use {ways_out}.")
-    if size.seconds > DAY and not insists:
-        raise TooLargeError(
-            f"This would take over a day: {text}. Use {ways_out}, or a cluster "
-            "(--scheduler ADDRESS). To run it as it is, pass --checkpoint FILE or --force."
-        )
-    if size.seconds > WORTH_A_NOTE_SECONDS:
-        note(f"To search: {text}.")
 
 
 def _run(

@@ -22,17 +22,23 @@ import click
 from simmap import targets
 from simmap.cli.dataset import (
     Dataset,
-    Decorator,
     TableOptions,
-    columns_option,
     load_dataset,
     load_matrix,
     match_features,
 )
-from simmap.cli.options import INPUT_FILE, CommaList, gathered, scale_option
+from simmap.cli.options import (
+    INPUT_FILE,
+    CommaList,
+    Decorator,
+    chosen_scale,
+    columns_option,
+    gathered,
+    metrics_option,
+    scale_option,
+)
 from simmap.cli.search_subjects import Grouping, grouping_by_ids, matched_parts
-from simmap.features import METRICS
-from simmap.search.plan import BEAM_WIDTH, MAX_BEAM_WIDTH, METHODS
+from simmap.search.plan import BEAM_WIDTH, MAX_BEAM_WIDTH, METHODS, Search
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,11 +78,10 @@ class SearchOptions:
         """The size and the keywords of `search_subsets` for every search that was asked for."""
         include = match_features(self.include, dataset, "--include") if self.include else ()
         for metric in self.metrics:
-            paper_scale = "centered" if metric == "cosine" else "symmetric"
             options = {
                 "metric": metric,
                 "loss": "absolute" if self.paper and self.loss == "auto" else self.loss,
-                "scale": paper_scale if self.paper and self.scale == "auto" else self.scale,
+                "scale": chosen_scale(self.scale, metric, paper=self.paper),
                 "balance": not self.paper if self.balance is None else self.balance,
                 "far": self.far,
                 "top": self.top,
@@ -86,6 +91,13 @@ class SearchOptions:
             }
             for size in self.sizes:
                 yield size, options
+
+    def prepared(self, study: "Study") -> list[Search]:
+        """The same searches, checked but not run."""
+        return [
+            Search.prepare(study.dataset.features, study.target, size, **options)
+            for size, options in self.each(study.dataset)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,14 +171,7 @@ def search_options(*, default_size: int | None = None) -> Decorator:
             help="Features in a subset: 4, or 2,4 or 1-5.",
             **size_default,
         ),
-        click.option(
-            "--metric",
-            "metrics",
-            type=CommaList(click.Choice(METRICS, case_sensitive=False)),
-            default="cosine,magnitude",
-            show_default=True,
-            help="One search for each.",
-        ),
+        metrics_option,
         click.option(
             "--loss",
             type=click.Choice(["auto", "absolute", "pearson", "spearman"]),

@@ -1,13 +1,11 @@
 """What `simmap search` prints and writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simmap.errors import InputError
 from simmap.export import write_csv
-from simmap.files import check_output
 from simmap.search import (
     HeldOutResult,
     PermutationResult,
@@ -93,24 +91,6 @@ def _fields(result: object, *names: str) -> dict[str, Any]:
 
 def _error_text(error: float) -> str:
     return f"{error:.6f}" if error == 0 or 1e-3 <= error < 1e6 else f"{error:.6e}"
-
-
-def check_outputs(
-    outputs: Sequence[Path], plot: Path | None, checkpoint: Path | None, inputs: Iterable[Path]
-) -> None:
-    """Refuse, before the work, any file that could not be written after it."""
-    for path in outputs:
-        if path.suffix.lower() not in (".csv", ".json"):
-            raise InputError(f"Cannot write {path}: the name after -o must end in .csv or .json.")
-    written = [path for path in (*outputs, plot, checkpoint) if path is not None]
-    for path in written:
-        check_output(path, inputs)
-        if sum(path.resolve() == other.resolve() for other in written) > 1:
-            raise InputError(f"{path} is named for two outputs. Give each a file of its own.")
-    if plot is not None:
-        from simmap.plot._common import check_figure_path
-
-        check_figure_path(plot, inputs)
 
 
 def write_outputs(findings: Sequence[Findings], outputs: Sequence[Path], plot: Path | None) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
 from simmap.io.text import read_rows
-from simmap.io.wording import quoted
+from simmap.wording import quoted
 
 SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*[\r\n])*+@relation\s", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)

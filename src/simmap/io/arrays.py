@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from simmap.errors import import_extra
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
-from simmap.io.wording import listed, quoted
 from simmap.io.workbook import choose_sheet
+from simmap.wording import listed, quoted
 
 
 def table_of_array(array: NDArray[Any], source: Source) -> Table:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from simmap.io import cells
 from simmap.io.source import Source
-from simmap.io.wording import numbered, quoted
+from simmap.wording import numbered, quoted
 
 _UNIT = "subject|subj|speaker|spk|patient|participant|person|case|sample|record|utterance|utt|row"
 _TAG = "id|index|idx|number|num|no|nr|code|name|names"

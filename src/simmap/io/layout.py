@@ -9,7 +9,7 @@ from simmap.errors import InputError
 from simmap.io.cells import is_number, is_word
 from simmap.io.columns import is_id_name
 from simmap.io.source import Source
-from simmap.io.wording import numbered, quoted
+from simmap.wording import numbered, quoted
 
 Row = list[str]
 HEAD_ROWS = 200

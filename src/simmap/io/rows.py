@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from simmap.io.columns import holds_numbers, is_plain_text, is_untyped, narrowed
 from simmap.io.source import Source
-from simmap.io.wording import numbered, quoted
+from simmap.wording import numbered, quoted
 
 _SUMMARY_WORD = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|avg)\W*", re.IGNORECASE)
 _SUMMARY_ROWS, _SUMMARY_COLUMNS = 6, 4

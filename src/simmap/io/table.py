@@ -9,7 +9,7 @@ import pandas as pd
 from simmap.io.cells import clean_text
 from simmap.io.columns import cleaned, holds_numbers, is_untyped, is_whole, typed
 from simmap.io.source import Source
-from simmap.io.wording import listed, quoted
+from simmap.wording import listed, quoted
 
 ROW_NAMES = "row_names"
 

@@ -25,7 +25,7 @@ from simmap.io.layout import (
 from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
-from simmap.io.wording import counted, quoted
+from simmap.wording import counted, quoted
 
 SPACES = " "
 DELIMITERS = ("\t", ";", "|", ",")

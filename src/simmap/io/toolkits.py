@@ -13,7 +13,7 @@ from simmap.errors import import_extra
 from simmap.io.arrays import table_of_array
 from simmap.io.source import Source
 from simmap.io.table import Table
-from simmap.io.wording import quoted
+from simmap.wording import quoted
 
 KALDI_SIGNATURE = re.compile(rb"\s*\S+ (?:\0B| *\[\s+[-\d])")
 HTK_HEADER_SIZE = 12

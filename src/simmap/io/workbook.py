@@ -12,8 +12,8 @@ from simmap.io.layout import HEAD_ROWS, find_layout
 from simmap.io.rows import empty_rows, refuse_summary_rows, without_rows
 from simmap.io.source import Source
 from simmap.io.table import Table, tidy
-from simmap.io.wording import listed, quoted
 from simmap.resources import require_memory
+from simmap.wording import listed, quoted
 
 Grid = list[tuple[Any, ...]]
 

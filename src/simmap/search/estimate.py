@@ -12,9 +12,8 @@ from simmap.features import TableLike
 from simmap.search.pace import Pace, measured_pace, seconds_per_shared_shuffle
 from simmap.search.plan import Search
 from simmap.targets import Target
+from simmap.wording import MINUTE, duration_text
 
-MINUTE, HOUR, DAY = 60, 3600, 86_400
-YEAR = 365 * DAY
 LONG_SECONDS = 10 * MINUTE
 GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
 # Swap rounds cost a few times what growing the beam does.
@@ -60,21 +59,6 @@ class Estimate:
 
     def __repr__(self) -> str:
         return f"Estimate: {self.summary}"
-
-
-def duration_text(seconds: float) -> str:
-    """A rough duration in words.
-
-    >>> duration_text(9000), duration_text(1e10)
-    ('about 2.5 hours', 'about 320 years')
-    """
-    if seconds < 2:
-        return "under 2 seconds"
-    if seconds > 1e9 * YEAR:
-        return "over a billion years"
-    units = {"years": YEAR, "days": DAY, "hours": HOUR, "minutes": MINUTE, "seconds": 1}
-    unit = next(unit for unit, length in units.items() if seconds >= 2 * length)
-    return f"about {float(f'{seconds / units[unit]:.2g}'):,.10g} {unit}"
 
 
 def estimate_search(

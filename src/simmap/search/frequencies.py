@@ -12,12 +12,13 @@ from simmap.features import TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress
 from simmap.search.batches import Client, all_values
-from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
+from simmap.search.estimate import Reruns, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import Subjects, usable_draw
 from simmap.search.result import ResampledResult
 from simmap.seeds import RngLike, draw_seed
 from simmap.targets import Target
+from simmap.wording import YEAR
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,13 +14,14 @@ from simmap.maps import SimilarityMap, similarity_map
 from simmap.progress import Progress
 from simmap.resources import require_memory
 from simmap.search.batches import Client, all_values
-from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
+from simmap.search.estimate import Reruns, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import Rows, Subjects
 from simmap.search.result import ResampledResult
 from simmap.search.storage import Record, stored_value
 from simmap.seeds import RngLike, draw_seed
 from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.wording import YEAR
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -19,6 +19,7 @@ from simmap.search.storage import (
     stored_value,
 )
 from simmap.targets import ClassTarget, GradedTarget, MatrixTarget, Target, from_matrix
+from simmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -136,7 +137,7 @@ class SearchResult(StoredResult):
         if not self.complete:
             standing = "INCOMPLETE: the best found before the search was interrupted"
         elif self.exact:
-            standing = f"exact, over {self.n_subsets:,} subset{'s' * (self.n_subsets != 1)}"
+            standing = f"exact, over {counted(self.n_subsets, 'subset')}"
         else:
             standing = "beam search, not proven best"
         return (

@@ -16,7 +16,7 @@ from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import Client, in_batches
 from simmap.search.checkpoint import Checkpoint, digest
-from simmap.search.estimate import YEAR, Reruns, check_time, time_limit
+from simmap.search.estimate import Reruns, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import Shuffles, usable_draw
 from simmap.search.result import SearchResult
@@ -24,6 +24,7 @@ from simmap.search.storage import Record, StoredResult, stored_numbers, stored_v
 from simmap.search.subsets import run_search
 from simmap.seeds import RngLike, draw_seed
 from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.wording import YEAR
 
 if TYPE_CHECKING:
     import pandas as pd

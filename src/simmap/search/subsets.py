@@ -10,12 +10,13 @@ from simmap.progress import Progress, progress_reporter
 from simmap.search.batches import STEP_SECONDS, Client, in_batches
 from simmap.search.beam import beam_search
 from simmap.search.checkpoint import Checkpoint
-from simmap.search.estimate import LONG_SECONDS, MANY_ROWS, YEAR, check_time, time_limit
+from simmap.search.estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
 from simmap.search.objective import Scanner
 from simmap.search.plan import BEAM_WIDTH, Columns, Search
 from simmap.search.ranking import Ranking
 from simmap.search.result import SearchResult
 from simmap.targets import Target
+from simmap.wording import YEAR
 
 # A search that has done less than this share in its first step may be a long one.
 SLOW_START = 10 * STEP_SECONDS / LONG_SECONDS

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap.features import Features
-from simmap.io.wording import listed, quoted
 from simmap.labels import Labels, average_ranks
+from simmap.wording import listed, quoted
 
 FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 500, 10, 5
 MOST_WARNINGS = 3

@@ -7,7 +7,7 @@ from itertools import product
 import pandas as pd
 
 from simmap.errors import InputError
-from simmap.io.wording import quoted
+from simmap.wording import quoted
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:19|20)\d\d"

@@ -13,7 +13,7 @@ from simmap.io.columns import holds_numbers
 from simmap.io.reading import load_table
 from simmap.io.source import Source
 from simmap.io.table import Table
-from simmap.io.wording import counted, quoted
+from simmap.wording import counted, quoted
 
 
 def read_matrix(

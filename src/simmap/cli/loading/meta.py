@@ -17,7 +17,7 @@ from simmap.io.columns import holds_numbers, is_counter_name, is_id_name
 from simmap.io.reading import load_table
 from simmap.io.source import Source
 from simmap.io.table import Table
-from simmap.io.wording import counted, listed, quoted
+from simmap.wording import counted, listed, quoted
 
 NO_PARTNER = -1
 Parts = tuple[str, ...]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simmap.errors import InputError
 from simmap.features import LARGEST_VALUE
 from simmap.io.table import Table
-from simmap.io.wording import counted, listed, numbered, quoted
+from simmap.wording import counted, listed, numbered, quoted
 
 
 class Complete(NamedTuple):

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from simmap.errors import InputError
-from simmap.io.wording import listed, quoted
+from simmap.wording import listed, quoted
 
 # A name is tried with up to this many commas in it.
 _MOST_COMMAS = 8

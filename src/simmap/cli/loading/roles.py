@@ -13,8 +13,8 @@ from simmap.cli.loading.options import TableOptions
 from simmap.errors import InputError
 from simmap.io.columns import holds_numbers, is_id_name, is_whole, words_of
 from simmap.io.table import Table
-from simmap.io.wording import listed, quoted
 from simmap.labels import Labels
+from simmap.wording import listed, quoted
 
 # Fewer rows than these could show such a pattern by chance.
 FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8

@@ -10,7 +10,7 @@ from simmap.io.columns import holds_numbers
 from simmap.io.reading import load_table
 from simmap.io.source import Source
 from simmap.io.table import Table
-from simmap.io.wording import counted, quoted
+from simmap.wording import counted, quoted
 
 SOURCE_COLUMN = "source_file"
 
