@@ -281,3 +281,15 @@ def test_ctrl_c_stops_the_work(shape, call):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert time.process_time() - start < 20
+
+
+def test_text_that_spells_dates_sorts_by_time():
+    X, dates = np.eye(3), ["01/02/2024", "31/01/2024", "13/12/2023"]
+    m = similarity_map(X, order_by=dates)
+    assert m.order.tolist() == [2, 1, 0]
+    assert m.keys[0].values.tolist() == dates
+    assert similarity_map(X, order_by=np.array(dates)).order.tolist() == [2, 1, 0]
+    as_text = pd.Categorical(dates, ordered=True)
+    assert similarity_map(X, order_by=as_text).order.tolist() == [0, 2, 1]
+    with pytest.raises(InputError, match=r"which number is the day.*ordered=True"):
+        similarity_map(X, order_by=["01/02/2024", "02/01/2024", "03/03/2024"])

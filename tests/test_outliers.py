@@ -65,8 +65,8 @@ def test_a_sample_is_judged_against_its_own_class_in_the_original_units():
 def test_rows_that_share_a_name_are_told_apart():
     table = pd.DataFrame({"F0": [1, 2, 90, 3, 4]}, index=list("abaca"))
     found = explain_outliers(similarity_map(table, metric="euclidean"))
-    assert found.row_labels[0] == "a #2"
-    assert sorted(found.row_labels) == ["a #1", "a #2", "a #3", "b", "c"]
+    assert found.row_labels[0] == "a, row 2"
+    assert sorted(found.row_labels) == ["a, row 0", "a, row 2", "a, row 4", "b, row 1", "c, row 3"]
 
 
 def test_the_order_of_the_map_changes_nothing():
@@ -81,6 +81,12 @@ def test_a_graded_sort_key_is_not_taken_for_classes():
     X = sum(cohort(np.random.default_rng(4)))
     found = explain_outliers(similarity_map(X, order_by=np.arange(85) // 2))
     assert set(found.classes) == {"all"}
+
+
+def test_numbers_that_figures_draw_as_classes_are_classes():
+    X = sum(cohort(np.random.default_rng(4)))
+    found = explain_outliers(similarity_map(X, order_by=np.arange(85) % 10), top=85)
+    assert set(found.classes) == set(range(10))
 
 
 def test_a_large_class_is_judged_like_a_small_one():

@@ -1,5 +1,7 @@
+from . import clusters as clusters
 from . import datasets as datasets
 from . import estimators as estimators
+from . import io as io
 from . import plot as plot
 from . import report as report
 from . import search as search
@@ -10,6 +12,7 @@ from .clusters import centroid_index as centroid_index
 from .clusters import gla as gla
 from .clusters import random_swap as random_swap
 from .errors import InputError as InputError
+from .errors import MissingExtraError as MissingExtraError
 from .errors import TooLargeError as TooLargeError
 from .io import read_table as read_table
 from .maps import SimilarityMap as SimilarityMap

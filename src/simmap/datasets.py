@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simmap.errors import check_count
+from simmap.seeds import RngLike, draw_seed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,9 +38,7 @@ _FEATURES = {
 _WORST_SEVERITY = 80
 
 
-def synthetic_cohort(
-    n_samples: int = 85, *, rng: "int | np.random.Generator | None" = 0
-) -> "pd.DataFrame":
+def synthetic_cohort(n_samples: int = 85, *, rng: RngLike = 0) -> "pd.DataFrame":
     """Made-up speakers: `sex`, `group` and `severity` (0 for controls), then 16 features.
 
     Pitch and the first formant differ by sex. Patients differ mainly in `f0_sd_semitones`,
@@ -54,7 +53,7 @@ def synthetic_cohort(
     import pandas as pd
 
     n_samples = check_count("n_samples", n_samples, low=8)
-    random = np.random.default_rng(rng)
+    random = np.random.default_rng(draw_seed(rng))
     is_patient = random.permutation(n_samples) < round(n_samples * 37 / 85)
     is_male = random.permutation(n_samples) < round(n_samples * 38 / 85)
     severity = is_patient * np.ceil(_WORST_SEVERITY * random.beta(2, 2.5, n_samples))

@@ -1,6 +1,7 @@
 """One value per sample: class labels, scores, sort keys, subjects and strata."""
 
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 from unicodedata import normalize
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap.errors import InputError
+
+MOST_NUMBERED_CLASSES = 12
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -22,12 +25,36 @@ def pandas_index(data: object) -> Any:
     return data.index if pandas and isinstance(data, pandas.Series | pandas.DataFrame) else None
 
 
+def has_own_order(data: object) -> bool:
+    """Whether these values are an ordered pandas categorical."""
+    return bool(getattr(getattr(data, "dtype", None), "ordered", False))
+
+
 def describe_row(position: int, index: Any) -> str:
     return (
         f"row {position}"
         if index is None
         else f"row {index[position : position + 1].tolist()[0]!r}"
     )
+
+
+def distinct_ids(ids: Sequence[str], rows: Iterable[int] | None = None) -> list[str]:
+    """The ids, each with its row if any repeats. By default a row is its position, from 0.
+
+    >>> distinct_ids(["ann", "ann", "bo"], [2, 3, 5])
+    ['ann, row 2', 'ann, row 3', 'bo, row 5']
+    """
+    if len(set(ids)) == len(ids):
+        return list(ids)
+    numbers = range(len(ids)) if rows is None else rows
+    return [f"{name}, row {row}" for name, row in zip(ids, numbers, strict=True)]
+
+
+def level_text(level: Any) -> str:
+    """A label's value as figures and pages show it."""
+    if isinstance(level, np.datetime64):
+        return str(np.datetime_as_string(level, unit="auto"))
+    return f"{level:.10g}" if isinstance(level, float | np.floating) else str(level)
 
 
 def check_aligned(what: str, n_values: int, index: Any, n_samples: int, sample_index: Any) -> None:
@@ -78,11 +105,10 @@ class Labels:
         except TypeError:
             raise InputError(f"{name!r} mixes kinds of value, such as text and numbers.") from None
         _check_spellings(name, levels)
-        categories = getattr(data, "dtype", None)
-        if getattr(categories, "ordered", False):
-            order = np.argsort(categories.categories.get_indexer(levels))  # type: ignore[union-attr]
-            levels, codes = levels[order], np.argsort(order)[codes]
-        return cls(name, read_only(levels), read_only(codes), index)
+        labels = cls(name, read_only(levels), read_only(codes), index)
+        if has_own_order(data):
+            return labels.reordered(np.argsort(data.dtype.categories.get_indexer(levels)))  # type: ignore[union-attr]
+        return labels
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -95,6 +121,19 @@ class Labels:
     def counts(self) -> NDArray[np.intp]:
         """How many samples each level has."""
         return np.bincount(self.codes)
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether these are scores, as opposed to names or a few numbers that stand for classes."""
+        n_levels = len(self.levels)
+        if isinstance(self.levels[0], str | bytes) or n_levels <= 2:
+            return False
+        return n_levels > MOST_NUMBERED_CLASSES or 3 * n_levels > len(self)
+
+    def reordered(self, order: ArrayLike) -> Self:
+        """The same labels, sorting as `levels[order]` do."""
+        levels, codes = self.levels[np.asarray(order)], np.argsort(order)[self.codes]
+        return replace(self, levels=read_only(levels), codes=read_only(codes))
 
     def take(self, rows: ArrayLike) -> Self:
         """The labels of these row positions, now matched by position alone."""

@@ -10,14 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 from simmap._kernels.pairwise.maps import Pairs, copy_rows
 from simmap._kernels.pairwise.means import group_sums, magnitude_sums
 from simmap._kernels.runtime import thread_count
+from simmap.dates import time_order
 from simmap.errors import InputError, check_count
 from simmap.features import METRICS, Features, TableLike, resolve_scale
-from simmap.labels import Labels, read_only
+from simmap.labels import Labels, has_own_order, read_only
 from simmap.resources import require_memory
+from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd
 
+SAMPLES_IN_NOTEBOOK = 10
 SMALLER_VIEWS = "Use .block(rows, columns) for a part of it, or .reduced(n_pixels) for an overview."
 
 # glibc hands freed memory back to the system above twice the largest block it has seen, so each
@@ -56,6 +59,10 @@ class SimilarityMap:
             f"SimilarityMap({len(self):,} samples x {self.features.n_features:,} features, "
             f"metric={self.metric!r}, scale={self.scale!r}{sorting})"
         )
+
+    def _repr_html_(self) -> str:
+        corner = f", the first {SAMPLES_IN_NOTEBOOK}" if len(self) > SAMPLES_IN_NOTEBOOK else ""
+        return notebook_html(f"{self!r}{corner}", self._frame(self.order[:SAMPLES_IN_NOTEBOOK]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -107,7 +114,7 @@ class SimilarityMap:
         if n_pixels >= len(self):
             return self.values
         require_memory(3 * 8 * n_pixels**2, f"A map of {n_pixels:,} pixels a side")
-        bounds = np.arange(n_pixels + 1) * len(self) // n_pixels
+        bounds = pixel_bounds(len(self), n_pixels)
         if self.metric == "cosine":
             return self._cosine_means(bounds)
         sizes = np.diff(bounds)
@@ -125,11 +132,14 @@ class SimilarityMap:
 
     def to_frame(self) -> "pd.DataFrame":
         """The whole map as a table whose rows and columns are named after the samples."""
+        return self._frame(self.order)
+
+    def _frame(self, samples: NDArray[np.intp]) -> "pd.DataFrame":
         import pandas as pd
 
         index = self.features.index
-        labels = pd.Index(self.order) if index is None else index[self.order]
-        return pd.DataFrame(self._between(self.order, self.order), labels, labels, copy=False)
+        labels = pd.Index(samples) if index is None else index[samples]
+        return pd.DataFrame(self._between(samples, samples), labels, labels, copy=False)
 
     def _samples_at(self, positions: Any, name: str) -> NDArray[np.intp]:
         try:
@@ -166,6 +176,11 @@ class SimilarityMap:
         return means
 
 
+def pixel_bounds(n_samples: int, n_pixels: int) -> NDArray[np.intp]:
+    """The position at which each pixel of a reduced map starts, and where the last ends."""
+    return np.arange(n_pixels + 1) * n_samples // n_pixels
+
+
 def similarity_map(
     X: TableLike,
     *,
@@ -184,6 +199,7 @@ def similarity_map(
         order_by: What to sort the samples by, stably: one key or a list of keys, the most
             significant first. A key is one value for each row, or the name of a column of X, which
             is then not a feature. A frame or a samples x keys array gives one key for each column.
+            Text that spells dates sorts by time.
         n_threads: The threads to use; by default all that the process may.
 
     Examples:
@@ -201,7 +217,7 @@ def similarity_map(
     X, raw_keys = _split_keys(X, order_by)
     given = Features.from_table(X)
     keys = tuple(
-        given.labels(key, "order_by" if len(raw_keys) == 1 else f"key {number}")
+        _sort_key(given, key, "order_by" if len(raw_keys) == 1 else f"key {number}")
         for number, key in enumerate(raw_keys, 1)
     )
     order = np.lexsort([key.codes for key in keys[::-1]]) if keys else np.arange(given.n_samples)
@@ -212,6 +228,14 @@ def similarity_map(
     features = original.scaled(scale)
     read_only(features.values)
     return SimilarityMap(features, original, read_only(order), keys, metric, scale, n_threads)
+
+
+def _sort_key(features: Features, values: Any, default_name: str) -> Labels:
+    key = features.labels(values, default_name)
+    if isinstance(values, Labels) or has_own_order(values):
+        return key
+    order = time_order(key.levels, key.name, "pass pandas.Categorical(..., ordered=True)")
+    return key if order is None else key.reordered(order)
 
 
 def _split_keys(X: TableLike, order_by: Any) -> tuple[TableLike, list[Any]]:

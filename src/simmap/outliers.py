@@ -1,16 +1,15 @@
 """Which samples are unlike their own class in a map, and which features make them so."""
 
-from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap.errors import InputError, check_count
-from simmap.labels import Labels, read_only
+from simmap.labels import Labels, distinct_ids, read_only
 from simmap.maps import SimilarityMap
+from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 
 SMALLEST_CLASS = 3
-MOST_NUMBERED_CLASSES = 8
 # A median over this many classmates is steady, and keeps the cost linear in the rows.
 MOST_CLASSMATES = 512
 ROWS_AT_A_TIME = 4096
@@ -36,7 +34,7 @@ class Outliers:
 
     Attributes:
         rows: Each sample's position in the input.
-        row_labels: Its name. Where rows share one, "S1 #2" is the second row named S1.
+        row_labels: Its name. If any name repeats, each has its position too: "S1, row 4".
         classes: Its class.
         map_scores: How unusual its distance to its classmates in the map is.
         value_scores: How unusual its most extreme single value is.
@@ -87,8 +85,12 @@ class Outliers:
             columns[f"typical_{place + 1}"] = self.typical[:, place]
         return pd.DataFrame(columns, index=pd.RangeIndex(1, len(self) + 1, name="rank"))
 
+    @property
+    def _headline(self) -> str:
+        return f"Samples most unlike their own {self.labels_name} ({self.metric} map)"
+
     def __repr__(self) -> str:
-        lines = [f"Samples most unlike their own {self.labels_name} ({self.metric} map)"]
+        lines = [self._headline]
         for rank, score in enumerate(self.scores):
             causes = zip(self.features[rank], self.values[rank], self.typical[rank], strict=True)
             sample = f"{self.row_labels[rank]} ({self.classes[rank]})"
@@ -101,7 +103,7 @@ class Outliers:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(float_format="{:.4g}".format)
+        return notebook_html(self._headline, self.to_frame())
 
 
 def explain_outliers(
@@ -121,7 +123,7 @@ def explain_outliers(
     Args:
         similarity_map: The map to explain.
         labels: Each sample's class, in the input's row order. By default the map's first sort key,
-            unless that holds more than 8 different numbers; otherwise all samples are one class.
+            if a figure would draw that as classes; otherwise all samples are one class.
         top: How many samples to list.
         n_features: How many features to name for each.
 
@@ -166,7 +168,7 @@ def explain_outliers(
         typical[listed] = np.median(original.values[classmates], axis=0)
     columns = np.argsort(-blame, axis=1, kind="stable")[:, :n_features]
 
-    row_labels = _distinct_names(original.row_labels)
+    row_labels = distinct_ids(original.row_labels)
     return Outliers(
         rows=read_only(rows),
         row_labels=tuple(row_labels[row] for row in rows),
@@ -183,17 +185,11 @@ def explain_outliers(
     )
 
 
-def _distinct_names(names: tuple[str, ...]) -> list[str]:
-    repeats = {name: count(1) for name, total in Counter(names).items() if total > 1}
-    return [f"{name} #{next(repeats[name])}" if name in repeats else name for name in names]
-
-
 def _classes(similarity_map: SimilarityMap, labels: ArrayLike | Labels | None) -> Labels:
     if labels is not None:
         return similarity_map.original.labels(labels, "class")
-    for key in similarity_map.keys[:1]:
-        if isinstance(key.levels[0], str) or len(key.levels) <= MOST_NUMBERED_CLASSES:
-            return key
+    if similarity_map.keys and not similarity_map.keys[0].is_graded:
+        return similarity_map.keys[0]
     return Labels("class", np.array(["all"]), np.zeros(len(similarity_map), np.intp))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap.errors import InputError, check_choice
-from simmap.labels import Labels, average_ranks, pandas_index, read_only
+from simmap.labels import Labels, average_ranks, has_own_order, pandas_index, read_only
 from simmap.resources import require_memory
 
 __all__ = [
@@ -185,9 +185,8 @@ def graded(scores: ArrayLike, *, shape: str = "distance") -> GradedTarget:
     array([0. , 0.5, 1. ])
     """
     labels = Labels.from_values(scores, "scores")
-    is_ordered = getattr(getattr(scores, "dtype", None), "ordered", False)
     words = [level for level in labels.levels[:1].tolist() if isinstance(level, str | bytes)]
-    if words and not is_ordered:
+    if words and not has_own_order(scores):
         raise InputError(
             f"{labels.name!r} holds text such as {words[0]!r}, but a graded target needs numbers."
         )

@@ -11,7 +11,6 @@ import pytest
 
 from simmap import permutation_test, search_subsets, stability, targets
 from simmap.cli import main
-from simmap.cli import search as search_command
 from simmap.search import held_out_score, load_results
 from tests.cohorts import cohort
 from tests.shared_data import data_file
@@ -240,7 +239,7 @@ def test_a_search_of_over_a_day_is_refused_with_the_ways_out(search):
 
 @pytest.mark.parametrize("way_out", ["--force", "--checkpoint c.json"])
 def test_the_user_may_insist(search, monkeypatch, way_out):
-    monkeypatch.setattr(search_command, "DAY", 0)
+    monkeypatch.setattr("simmap.cli.search_time.DAY", 0)
     search("plain.csv --classes status --size 2", status=1)
     search(f"plain.csv --classes status --size 2 {way_out}")
 

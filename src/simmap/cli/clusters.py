@@ -27,9 +27,9 @@ from simmap.cli.options import (
 )
 from simmap.cli.outputs import CSV_FILE, FIGURE_FILE, check_outputs
 from simmap.clusters import ClusterAnalysis, analyze_clusters
-from simmap.clusters.analysis import ROWS_PER_CLUSTER, MinimumAtLimitWarning
+from simmap.clusters.analysis import MinimumAtLimitWarning, supported_count
 from simmap.export import write_csv
-from simmap.features import SCALES, Features
+from simmap.features import SCALES
 
 DEFAULT_MAX_CLUSTERS = 32
 N_LOWEST = 5
@@ -86,7 +86,7 @@ def command(
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         result = analyze_clusters(
             rows.features,
-            max_clusters or _default_max_clusters(rows.features),
+            max_clusters or supported_count(rows.features, DEFAULT_MAX_CLUSTERS),
             scale=scale,
             ordered=rows.ordered,
             subjects=rows.subjects,
@@ -103,13 +103,6 @@ def command(
             click.echo(_as_text(result))
     if rows.some_skipped:
         raise click.exceptions.Exit(SOME_SKIPPED)
-
-
-def _default_max_clusters(features: Features) -> int:
-    # A spread of rows shows that most tables have enough distinct ones.
-    spread = features.values[:: 1 + features.n_samples // 5000]
-    n_distinct = len(np.unique(spread, axis=0))
-    return max(2, min(DEFAULT_MAX_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
 
 
 def _write(

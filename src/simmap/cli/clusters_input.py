@@ -11,7 +11,9 @@ from simmap.cli.options import (
     gathered,
     note,
     show_progress,
+    subject_pattern_option,
 )
+from simmap.cli.subjects import named_subjects, numbered_stems
 from simmap.errors import InputError
 from simmap.features import Features
 from simmap.speech.audio import is_audio
@@ -27,6 +29,7 @@ class RowOptions:
 
     ordered: bool | None
     subjects: str | None
+    subject_pattern: str | None
     independent_rows: bool
 
 
@@ -69,6 +72,7 @@ _ROW_OPTIONS = (
         metavar="COL",
         help="The column that says whose row it is.  [default: an id column that repeats]",
     ),
+    subject_pattern_option,
     click.option("--independent-rows", is_flag=True, help="Assume neither of those."),
 )
 _AUDIO_OPTIONS = (
@@ -104,9 +108,10 @@ def _table_rows(table: TableOptions, dependence: RowOptions, audio: AudioOptions
     if audio.given:
         raise click.UsageError("The options for cepstra go with audio files, not with a table.")
     dataset = load_dataset(table, subjects=dependence.subjects)
+    subjects = named_subjects(dataset, dependence.subject_pattern)
     if dependence.independent_rows:
         return Rows(dataset.features, dataset.inputs, ordered=False)
-    ordered, subjects = dependence.ordered or dataset.ordered, dataset.column("subjects")
+    ordered = dependence.ordered or dataset.ordered
     repeating = [column for column in dataset.ids if not column.is_unique]
     if subjects is None and repeating and not ordered:
         subjects = repeating[0]
@@ -114,6 +119,13 @@ def _table_rows(table: TableOptions, dependence: RowOptions, audio: AudioOptions
             f"Column {subjects.name!r} repeats, so its {subjects.nunique():,} values count as "
             "subjects. If they are not, pass --subjects COL or --independent-rows."
         )
+    if subjects is None and not ordered:
+        stems = next(filter(None, map(numbered_stems, dataset.ids)), None)
+        if stems is not None:
+            note(
+                f"Warning: {stems.evidence}, and a subject's rows can look like a cluster. "
+                f"Pass {stems.options}, or --independent-rows if those are not subjects."
+            )
     return Rows(dataset.features, dataset.inputs, ordered, subjects)
 
 
@@ -124,7 +136,11 @@ def _audio_rows(
 
     if others := [path for path in table.paths if not (path.is_dir() or is_audio(path))]:
         raise InputError(f"{others[0]} is not audio. Give either tables or audio, not both.")
-    if table != TableOptions(paths=table.paths) or dependence.subjects:
+    if (
+        table != TableOptions(paths=table.paths)
+        or dependence.subjects
+        or dependence.subject_pattern
+    ):
         raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
     options = {"remove_silence": True, **audio.given}
     try:

@@ -84,7 +84,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     (`sort=("sex,updrs",)`), or None. These columns are never features and have no missing
     values. A feature that nearly copies the `classes` or `graded` column is flagged.
     """
-    from simmap.cli.loading import copies, dates, meta, missing, roles, stacking
+    from simmap.cli.loading import copies, meta, missing, roles, stacking
     from simmap.cli.loading.names import ColumnNames
     from simmap.features import Features
 
@@ -114,9 +114,11 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
     with _blaming(read.name):
         Features.from_table(features)
         labels = {name: roles.checked_labels(kept[name]) for name in label_names}
-        for name in chosen.get("sort", ()):
-            if name not in text:
-                kept[name] = dates.in_time_order(kept[name])
+        columns = {keyword: tuple(kept[name] for name in each) for keyword, each in chosen.items()}
+        columns["sort"] = tuple(
+            roles.sort_key(column, as_text=column.name in text)
+            for column in columns.get("sort", ())
+        )
     for name in chosen.get("classes", ()):
         sizes = zip(map(quoted, labels[name].levels), labels[name].counts, strict=True)
         notes.append(f"Classes: {listed(f'{level} ({n:,})' for level, n in sizes)}.")
@@ -128,7 +130,7 @@ def load_dataset(table: TableOptions, **named: str | Sequence[str] | None) -> Da
         note(each)
     return Dataset(
         features,
-        {keyword: tuple(kept[name] for name in each) for keyword, each in chosen.items()},
+        columns,
         tuple(kept[name] for name in ids),
         tuple(dict.fromkeys([*table.paths, *(source.path for source in sources)])),
         complete.rows,

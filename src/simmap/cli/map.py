@@ -25,9 +25,9 @@ from simmap.cli.outputs import OutputFile, check_outputs, unused_paths
 from simmap.errors import InputError
 from simmap.export import write_csv
 from simmap.files import FIGURE_SUFFIXES
+from simmap.labels import distinct_ids
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
-from simmap.plot.ids import distinct_ids
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,7 +144,6 @@ def _drawn(
     vmax: float | None,
     seed: int,
 ) -> "Figure | Axes":
-    from simmap.plot._keys import is_graded
     from simmap.plot.maps import NOTABLE_SCORE, standing_out
 
     if view == "maps":
@@ -163,7 +162,7 @@ def _drawn(
     key = maps[0].keys[0]
     if view == "labels":
         return plot.label_distribution(key)
-    if is_graded(key):
+    if key.is_graded:
         return plot.graded_targets(first_key)
     return plot.target(targets.ClassTarget(key))
 

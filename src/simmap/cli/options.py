@@ -93,6 +93,13 @@ scale_option = click.option(
 )
 
 
+# subject_pattern: str | None
+subject_pattern_option = click.option(
+    "--subject-pattern",
+    metavar="REGEX",
+    help="Use only the part of --subjects that this matches, such as 'S[0-9]+'.",
+)
+
 # metrics: tuple[str, ...]
 metrics_option = click.option(
     "--metric",

@@ -27,7 +27,7 @@ from simmap.cli.search_options import (
     target_options,
 )
 from simmap.cli.search_time import check_time
-from simmap.plot.ids import distinct_ids
+from simmap.labels import distinct_ids
 from simmap.search import (
     PermutationResult,
     SearchResult,

@@ -36,8 +36,9 @@ from simmap.cli.options import (
     gathered,
     metrics_option,
     scale_option,
+    subject_pattern_option,
 )
-from simmap.cli.search_subjects import Grouping, grouping_by_ids, matched_parts
+from simmap.cli.subjects import Grouping, grouping_by_ids, named_subjects
 from simmap.search.plan import BEAM_WIDTH, MAX_BEAM_WIDTH, METHODS, Search
 
 if TYPE_CHECKING:
@@ -142,11 +143,7 @@ def target_options() -> Decorator:
             help="The target's shape for --graded.  [default: distance]",
         ),
         click.option("--subjects", metavar="COL", help="The column that says whose row it is."),
-        click.option(
-            "--subject-pattern",
-            metavar="REGEX",
-            help="Use only the part of --subjects that this matches, such as 'S[0-9]+'.",
-        ),
+        subject_pattern_option,
         click.option(
             "--independent-rows",
             is_flag=True,
@@ -238,9 +235,7 @@ def load_study(table: TableOptions, labels: TargetOptions, **named: Any) -> Stud
     else:
         [label] = dataset.columns("graded")
         target = targets.graded(label, shape=labels.shape or "distance")
-    subjects = dataset.column("subjects")
-    if subjects is not None and labels.subject_pattern is not None:
-        subjects = matched_parts(subjects, labels.subject_pattern)
+    subjects = named_subjects(dataset, labels.subject_pattern)
     grouping = Grouping(subjects)
     if not labels.independent_rows and (subjects is None or subjects.is_unique):
         grouping = grouping_by_ids(dataset, target, subjects)
@@ -256,8 +251,6 @@ def _check_combination(labels: TargetOptions) -> None:
         context.fail("Give one of --classes COL, --graded COL and --matrix FILE.")
     if labels.shape is not None and labels.graded is None:
         context.fail("--shape goes with --graded.")
-    if labels.subject_pattern is not None and labels.subjects is None:
-        context.fail("--subject-pattern goes with --subjects.")
     if labels.independent_rows and labels.subjects is not None:
         context.fail("Give --subjects or --independent-rows, not both.")
 

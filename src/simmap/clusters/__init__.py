@@ -2,15 +2,17 @@
 
 from simmap.clusters.analysis import ClusterAnalysis, analyze_clusters
 from simmap.clusters.gaps import GapTest
-from simmap.clusters.kmeans import gla, random_swap
-from simmap.clusters.solutions import Clustering, centroid_index
+from simmap.clusters.kmeans import gla, random_swap, sweep
+from simmap.clusters.solutions import Clustering, Sweep, centroid_index
 
 __all__ = [
     "ClusterAnalysis",
     "Clustering",
     "GapTest",
+    "Sweep",
     "analyze_clusters",
     "centroid_index",
     "gla",
     "random_swap",
+    "sweep",
 ]

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from simmap.clusters.gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
 from simmap.clusters.kmeans import sweep
 from simmap.clusters.sample import Floats, Positions, Sample
-from simmap.clusters.solutions import Clustering, Settings, Sweep, nearest_centroids
+from simmap.clusters.solutions import Clustering, Sweep, nearest_centroids
 from simmap.errors import check_count
 from simmap.features import Features, TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress
+from simmap.results import Settings, notebook_html
 from simmap.seeds import RngLike
 
 if TYPE_CHECKING:
@@ -177,7 +177,7 @@ class ClusterAnalysis:
         )
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self.verdict)}</p>{self.to_frame().to_html(max_rows=20)}"
+        return notebook_html(self.verdict, self.to_frame())
 
 
 def analyze_clusters(
@@ -236,6 +236,14 @@ def analyze_clusters(
     if result.clustered and result.minimum_at_limit:
         warnings.warn(result.verdict, MinimumAtLimitWarning, stacklevel=2)
     return result
+
+
+def supported_count(features: Features, most: int) -> int:
+    """A `max_clusters` of up to `most` that these rows can support."""
+    # A spread of rows shows that most tables have enough distinct ones.
+    spread = features.values[:: 1 + features.n_samples // 5000]
+    n_distinct = len(np.unique(spread, axis=0))
+    return max(2, min(most, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
 
 
 def _unscaling(original: Floats, scaled: Floats) -> tuple[Floats, Floats]:

@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 
 from simmap._kernels.clusters import entry
 from simmap._kernels.runtime import thread_count
-from simmap.clusters.solutions import Clustering, Settings, Sweep, centroid_index, checked_centroids
+from simmap.clusters.solutions import Clustering, Sweep, checked_centroids
 from simmap.errors import InputError, TooLargeError, check_choice, check_count
 from simmap.features import Features, TableLike
 from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
 from simmap.resources import require_memory
+from simmap.results import Settings
 from simmap.seeds import RngLike, draw_seed
-
-__all__ = ["Clustering", "Sweep", "centroid_index", "gla", "random_swap", "sweep"]
 
 MAX_STEPS = 10**12
 
@@ -101,7 +100,7 @@ def random_swap(
 
 
 def sweep(
-    values: TableLike,
+    X: TableLike,
     max_clusters: int,
     *,
     rng: RngLike = None,
@@ -110,12 +109,12 @@ def sweep(
 ) -> Sweep:
     """Cluster into 1, 2, ... `max_clusters` clusters, each by guided swaps from the one before.
 
-    The SSE never rises with the count. The values are not scaled.
+    The SSE never rises with the count. X is not scaled.
 
     >>> sweep([[0], [1], [10], [11]], 4, rng=0).sse.tolist()
     [101.0, 1.0, 0.5, 0.0]
     """
-    features = Features.from_table(values, min_samples=1)
+    features = Features.from_table(X, min_samples=1)
     max_clusters = check_count("max_clusters", max_clusters)
     n_centroids = max_clusters * (max_clusters + 1) // 2
     rows = _checked_rows(features, max_clusters, n_kept=n_centroids)

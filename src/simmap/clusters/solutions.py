@@ -1,6 +1,6 @@
 """What the clustering calls return, and how to compare two solutions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,28 +10,10 @@ from numpy.typing import NDArray
 from simmap._kernels.clusters import entry
 from simmap.errors import InputError
 from simmap.features import Features, TableLike
+from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Settings(Mapping[str, Any]):
-    """A run's options: read-only and, unlike a `MappingProxyType`, picklable."""
-
-    def __init__(self, **options: Any) -> None:
-        self._options = options
-
-    def __getitem__(self, name: str) -> Any:
-        return self._options[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._options)
-
-    def __len__(self) -> int:
-        return len(self._options)
-
-    def __repr__(self) -> str:
-        return repr(self._options)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +64,7 @@ class Clustering:
         )
 
     def _repr_html_(self) -> str:
-        return f"<p>{repr(self)[1:-1]}</p>{self.to_frame().to_html(max_rows=20, max_cols=20)}"
+        return notebook_html(repr(self)[1:-1], self.to_frame())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,6 +88,9 @@ class Sweep:
         return (
             f"<Sweep of 1 to {len(self.sse)} clusters: SSE {self.sse[0]:.6g} to {self.sse[-1]:.6g}>"
         )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self)[1:-1], self.to_frame())
 
 
 def checked_centroids(centroids: Clustering | TableLike, name: str) -> Features:

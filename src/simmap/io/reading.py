@@ -63,18 +63,14 @@ def read_table(
     unnamed columns are called x0, x1, ... `.attrs["notes"]` says what was skipped or renamed.
     A file that could be read in two ways raises `InputError`, which names the option to pass.
 
-    Parameters
-    ----------
-    sheet
-        A workbook's sheet, or a variable of a .mat or .npz file, by name or by position from 0.
-    header_row
-        The row of names as a spreadsheet numbers it, from 1; 0 if there is none.
-    encoding
-        Of a text file.
-    decimal
-        "." or ",". Once it is given, numbers may have their thousands marked too.
-    allow_text
-        Columns that may mix numbers and words, and are then text. Otherwise that is an error.
+    Args:
+        sheet: A workbook's sheet, or a variable of a .mat or .npz file, by name or by position
+            from 0.
+        header_row: The row of names as a spreadsheet numbers it, from 1; 0 if there is none.
+        encoding: Of a text file.
+        decimal: "." or ",". Once it is given, numbers may have their thousands marked too.
+        allow_text: Columns that may mix numbers and words, and are then text. Otherwise that is an
+            error.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:

@@ -1,4 +1,3 @@
-from ._common import save as save
 from .clusters import cluster_view as cluster_view
 from .clusters import curve_and_view as curve_and_view
 from .clusters import f_ratio as f_ratio
@@ -8,6 +7,7 @@ from .maps import graded_targets as graded_targets
 from .maps import similarity_map as similarity_map
 from .maps import similarity_maps as similarity_maps
 from .maps import target as target
+from .output import save as save
 from .search import error_by_size as error_by_size
 from .search import permutations as permutations
 from .search import ranking as ranking

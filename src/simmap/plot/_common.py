@@ -1,26 +1,18 @@
-"""What all figures share: their look, their colours, and saving."""
+"""What all figures share: their look and their colours."""
 
-import zlib
-from collections.abc import Iterable, Sequence
-from io import BytesIO
-from pathlib import Path
+from collections.abc import Sequence
 from types import UnionType
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
-from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from simmap.errors import InputError
-from simmap.files import PathLike, atomic_path, check_output
 from simmap.plot._text import fit, literal
 
-FORMATS = (".png", ".pdf", ".svg")
-DPI, SCREEN_DPI = 200, 100
+DPI = 200
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -30,20 +22,6 @@ PALETTE = (
 )
 BLUE, ACCENT = PALETTE[0], PALETTE[5]
 INK, GREY, FAINT = "#222222", "#6B6B6B", "#E3E3E3"
-
-
-class NotebookFigure(Figure):
-    """A figure that shows itself in Jupyter, though pyplot does not know of it."""
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return _for_notebook(self)
-
-
-class NotebookAxes(Axes):
-    """Axes that show their whole figure in Jupyter."""
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return _for_notebook(self.figure.figure)
 
 
 def check_result(result: object, kind: type | UnionType, maker: str) -> None:
@@ -85,49 +63,3 @@ def round_ticks(at_most: int, *, integer: bool = True) -> MaxNLocator:
 def class_colours(n_classes: int) -> NDArray[np.float64]:
     """One RGBA row a class; the palette repeats after twelve."""
     return to_rgba_array(PALETTE)[np.arange(n_classes) % len(PALETTE)]
-
-
-def check_figure_path(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse a path that `save` could not write. Call it before long work."""
-    if Path(path).suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot write a figure to {path}: end the name in .png, .pdf or .svg.")
-    check_output(path, inputs)
-
-
-def save(drawing: Figure | Axes, path: PathLike) -> None:
-    """Write a figure, or the figure of some axes, as PNG, PDF or SVG. A failure loses no file.
-
-    >>> import simmap, tempfile
-    >>> ax = simmap.plot.similarity_map(simmap.similarity_map([[0, 1], [1, 0], [1, 1]]))
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save(ax, f"{folder}/map.pdf")
-    """
-    check_result(drawing, Figure | Axes, "plot's functions")
-    check_figure_path(path)
-    figure = drawing.figure.figure
-    with atomic_path(path) as draft:
-        if draft.suffix.lower() == ".png":
-            draft.write_bytes(_png(figure))
-            return
-        # Journals refuse matplotlib's default Type 3 fonts, but it embeds the usual fallback fonts
-        # for other scripts properly only as those.
-        has_fallback = any(len(text.get_fontfamily()) > 1 for text in figure.findobj(Text))
-        with matplotlib.rc_context({"pdf.fonttype": 3 if has_fallback else 42}):
-            figure.savefig(draft, dpi=figure.dpi)
-
-
-def screen_width(figure: Figure) -> int:
-    """The CSS pixels to show a figure at. A browser blends rows that a lower dpi would drop."""
-    return round(SCREEN_DPI * figure.get_figwidth())
-
-
-def _for_notebook(figure: Figure) -> tuple[bytes, dict[str, int]]:
-    return _png(figure), {"width": screen_width(figure)}
-
-
-def _png(figure: Figure) -> bytes:
-    picture = BytesIO()
-    # Run-length coding packs a map nearly as tightly as the default does, and much sooner.
-    options = {"compress_type": zlib.Z_RLE}
-    figure.savefig(picture, format="png", dpi=figure.dpi, pil_kwargs=options)
-    return picture.getvalue()

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
-from simmap.labels import Labels
+from simmap.labels import Labels, level_text
 from simmap.plot._common import INK, PALETTE, SMALL, class_colours
 from simmap.plot._text import extent, fit, literal
 
@@ -66,26 +66,12 @@ class Key:
         return level if isinstance(self.levels[code], str) else f"{self.name} {level}"
 
 
-def level_text(level: Any) -> str:
-    if isinstance(level, np.datetime64):
-        return str(np.datetime_as_string(level, unit="auto"))
-    return f"{level:.10g}" if isinstance(level, float | np.floating) else str(level)
-
-
-def is_graded(labels: Labels) -> bool:
-    """Whether these are scores, as opposed to names or a few numbers that stand for classes."""
-    n_levels = len(labels.levels)
-    if isinstance(labels.levels[0], str | bytes) or n_levels <= 2:
-        return False
-    return n_levels > len(PALETTE) or 3 * n_levels > len(labels)
-
-
 def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[Key]:
     """Colour each key, going on through the palette so that two keys do not look alike."""
     keys, n_used, gradients = [], 0, cycle(GRADIENTS)
     for labels in all_labels:
         name, levels, codes = labels.name, labels.levels, labels.codes[order]
-        if is_graded(labels):
+        if labels.is_graded:
             shades = colormaps[next(gradients)].resampled(256)
             colours = shades(0.08 + 0.87 * _positions(levels))
             gradient = shades(np.linspace(0.08, 0.95, 32))

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from simmap.errors import InputError
-from simmap.plot._common import DPI, NotebookAxes, NotebookFigure
+from simmap.plot._common import DPI
+from simmap.plot.output import NotebookAxes, NotebookFigure
 
 Size = tuple[float, float]
 SeveralAxes = Axes | Sequence[Axes] | NDArray[Any]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from simmap.clusters import ClusterAnalysis
 from simmap.errors import InputError, check_choice, check_count
-from simmap.plot._common import INK, PALETTE, SMALL, class_colours, round_ticks, tidy
+from simmap.plot._common import INK, PALETTE, SMALL, check_result, class_colours, round_ticks, tidy
 from simmap.plot._sheet import Sheet, panel
 from simmap.plot._text import fit, literal
 
@@ -73,6 +73,7 @@ def cluster_view(
     >>> cluster_view(simmap.analyze_clusters(X, 5, scale="none", rng=0)).get_xlabel()
     'component 1 (90% of the variance)'
     """
+    check_result(result, ClusterAnalysis, "analyze_clusters")
     count = result.n_clusters if n_clusters is None else n_clusters
     labels, values = result.solution(count).labels, result.features.values
     mean = values.mean(axis=0)

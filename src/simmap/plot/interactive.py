@@ -11,13 +11,12 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from simmap.labels import check_aligned
-from simmap.maps import SimilarityMap
+from simmap.labels import check_aligned, distinct_ids
+from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import GREY, INK, round_ticks
 from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
 from simmap.plot._keys import Key, class_bounds, styled_keys
 from simmap.plot._text import shorten
-from simmap.plot.ids import distinct_ids
 from simmap.plot.maps import METRIC_LABELS, check_map
 
 # Each cell adds five bytes to a page.
@@ -39,7 +38,7 @@ def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) 
     check_map(result)
     n = len(result)
     cells = result.reduced(n if n <= MOST_SAMPLES else N_BLOCKS)
-    bounds = np.arange(len(cells) + 1) * n // len(cells)
+    bounds = pixel_bounds(n, len(cells))
     ids = result.features.row_labels if ids is None else ids
     check_aligned("ids", len(ids), None, n, None)
     # Plotly would merge rows of one name.

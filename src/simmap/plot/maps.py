@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap import targets
 from simmap.errors import InputError, check_count
-from simmap.maps import SimilarityMap
+from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import DPI, check_result
 from simmap.plot._heatmap import ColourScale, Heatmap, Side, draw_heatmap, line_height
 from simmap.plot._keys import styled_keys
@@ -262,7 +262,7 @@ def _of_target(
     if order is None:
         order = np.argsort(labels[0].codes, kind="stable") if labels else np.arange(n)
     n_pixels = min(n, side.pixels)
-    bounds = np.arange(n_pixels + 1) * n // n_pixels
+    bounds = pixel_bounds(n, n_pixels)
     if labels:
         # Sorted labels barely change within a pixel, so its middle sample stands for it.
         middles = order[(bounds[:-1] + bounds[1:]) // 2]

@@ -14,10 +14,11 @@ from simmap.errors import InputError, check_choice, check_count, import_extra
 from simmap.labels import Labels
 from simmap.maps import SimilarityMap
 from simmap.plot._common import BLUE, GREY, INK, LARGE, name_rows, round_ticks, rows_height, tidy
-from simmap.plot._keys import Key, draw_legend, is_graded, styled_keys
+from simmap.plot._keys import Key, draw_legend, styled_keys
 from simmap.plot._sheet import SeveralAxes, panel, panels
 from simmap.plot._text import fit
 from simmap.plot.maps import check_map
+from simmap.seeds import RngLike, draw_seed
 
 Points = NDArray[np.float64]
 
@@ -34,7 +35,7 @@ def label_distribution(labels: ArrayLike | Labels, ax: Axes | None = None) -> Ax
     """
     checked = Labels.from_values(labels, "label")
     name, levels = fit(checked.name, LARGE, 280), checked.levels
-    if is_graded(checked) and levels.dtype.kind in "iuf":
+    if checked.is_graded and levels.dtype.kind in "iuf":
         if not np.isfinite(levels).all():
             raise InputError(f"{checked.name!r} holds an infinite value, which fits in no bar.")
         with panel(ax, (4.4, 2.4)) as ax:
@@ -112,7 +113,7 @@ def embeddings(
     *,
     methods: Sequence[str] = tuple(METHODS),
     max_samples: int = 1500,
-    rng: Any = 0,
+    rng: RngLike = 0,
 ) -> Figure:
     """Draw a map's scaled features by PCA, t-SNE, Isomap and a diffusion map, a row for each key.
 
@@ -128,7 +129,7 @@ def embeddings(
     check_count("The number of methods", len(methods))
     for method in methods:
         check_choice("Each of methods", method, METHODS)
-    random, n = np.random.default_rng(rng), len(result)
+    random, n = np.random.default_rng(draw_seed(rng)), len(result)
     # In random order, so that no class is painted over the others.
     rows = random.permutation(n)[: check_count("max_samples", max_samples, low=6)]
     points = result.features.values[rows]

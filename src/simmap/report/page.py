@@ -2,36 +2,35 @@
 
 import platform
 import warnings
-from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.resources import files
-from io import BytesIO
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from plotly.offline import get_plotlyjs
 
 from simmap import plot
-from simmap.clusters.analysis import ROWS_PER_CLUSTER, MinimumAtLimitWarning, analyze_clusters
+from simmap.clusters.analysis import (
+    MinimumAtLimitWarning,
+    analyze_clusters,
+    supported_count,
+)
 from simmap.errors import InputError
 from simmap.features import Features, TableLike
 from simmap.files import PathLike, atomic_path, check_output
-from simmap.labels import Labels, check_aligned
+from simmap.labels import Labels, check_aligned, distinct_ids, level_text
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import SMALLEST_CLASS, Outliers, explain_outliers
-from simmap.plot._common import DPI, screen_width
-from simmap.plot._keys import level_text
-from simmap.plot.ids import distinct_ids
 from simmap.plot.interactive import MOST_SAMPLES
 from simmap.plot.maps import NOTABLE_SCORE
+from simmap.plot.output import img_attributes
 from simmap.progress import Progress
 from simmap.search import PermutationResult, SearchResult
+from simmap.seeds import RngLike
 from simmap.targets import ClassTarget, Target
 
 TEMPLATES = files("simmap.report") / "templates"
@@ -47,7 +46,7 @@ PLOTLY_CONFIG = {
 
 
 @dataclass(frozen=True)
-class Search:
+class Finding:
     result: SearchResult
     test: PermutationResult | None
 
@@ -63,7 +62,7 @@ def write_report(
     ids: Sequence[str] | None = None,
     title: str = "Similarity map report",
     notes: Sequence[str] = (),
-    rng: int = 0,
+    rng: RngLike = 0,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> None:
@@ -92,7 +91,7 @@ def write_report(
     """
     check_output(path)
     found = [
-        Search(each.result, each) if isinstance(each, PermutationResult) else Search(each, None)
+        Finding(each.result, each) if isinstance(each, PermutationResult) else Finding(each, None)
         for each in searches
     ]
     target = found[0].result.target if found else None
@@ -107,13 +106,11 @@ def write_report(
     ids = distinct_ids(features.row_labels if ids is None else ids)
     check_aligned("ids", len(ids), None, features.n_samples, None)
     classes = target.labels if isinstance(target, ClassTarget) else None
-    n_distinct = len(np.unique(features.values, axis=0))
-    most = max(2, min(MOST_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
     # The page quotes the verdict, which says all that this warning would.
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         clusters = analyze_clusters(
             features,
-            most,
+            supported_count(features, MOST_CLUSTERS),
             ordered=ordered,
             subjects=subjects,
             rng=rng,
@@ -131,13 +128,13 @@ def write_report(
         searches=found,
         outliers=_outliers(maps, classes),
         clusters=clusters,
-        seed=rng,
+        seed=clusters.settings["rng"],
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
-def _check_searches(searches: Sequence[Search], features: Features) -> None:
+def _check_searches(searches: Sequence[Finding], features: Features) -> None:
     """The page describes one table and one target, so every search must be of those."""
     for search in searches:
         result = search.result
@@ -182,7 +179,7 @@ def _render(**content: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "picture": _picture,
+        "picture": img_attributes,
         "hover_map": _hover_map,
         "level": level_text,
         "grouped": "{:,}".format,
@@ -198,15 +195,6 @@ def _render(**content: Any) -> str:
         versions=versions,
         **content,
     )
-
-
-def _picture(drawing: Figure | Axes) -> dict[str, object]:
-    """The attributes of an <img> that holds the figure."""
-    figure, picture = drawing.figure.figure, BytesIO()
-    # As PNG, a few large maps would make the page too big to send by email.
-    figure.savefig(picture, format="webp", dpi=DPI, pil_kwargs={"quality": 90, "method": 0})
-    source = f"data:image/webp;base64,{b64encode(picture.getvalue()).decode()}"
-    return {"src": source, "width": screen_width(figure)}
 
 
 def _hover_map(result: SimilarityMap, ids: Sequence[str]) -> str:

@@ -51,8 +51,7 @@ class Subjects:
         # Numbered by first appearance, so that renaming the subjects changes no draw.
         first_rows = np.unique(labels.codes, return_index=True)[1]
         order = np.argsort(first_rows)
-        renumbered = Labels(labels.name, labels.levels[order], np.argsort(order)[labels.codes])
-        return cls(renumbered, first_rows[order])
+        return cls(labels.reordered(order), first_rows[order])
 
     def __len__(self) -> int:
         return len(self.first_rows)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from simmap.errors import check_choice, check_count
 from simmap.features import METRICS, SCALES, Features
 from simmap.labels import Labels, read_only
+from simmap.maps import SimilarityMap, similarity_map
 from simmap.resources import require_memory
 from simmap.search.storage import (
     Record,
@@ -23,8 +24,6 @@ from simmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from simmap.maps import SimilarityMap
 
 ROWS_IN_REPR = 10
 BYTES_PER_SAVED_NUMBER = 100
@@ -110,15 +109,18 @@ class SearchResult(StoredResult):
         return frame
 
     def map(
-        self, rank: int = 0, *, order_by: Any = "target", winsorized: bool = False
-    ) -> "SimilarityMap":
+        self,
+        rank: int = 0,
+        *,
+        order_by: Any = "target",
+        winsorized: bool = False,
+        n_threads: int | None = None,
+    ) -> SimilarityMap:
         """The map of a listed subset, sorted by the target's labels unless `order_by` is given.
 
         Like every map it is not winsorized, so it shows the outliers that the search pulled in.
         `winsorized=True` gives the very map that the error was measured on.
         """
-        from simmap.maps import similarity_map
-
         subset = self.subsets[check_count("rank", rank, 0, len(self) - 1)]
         features = self.listed_features.take_columns(np.unique(self.subsets).searchsorted(subset))
         if winsorized:
@@ -126,7 +128,11 @@ class SearchResult(StoredResult):
         if isinstance(order_by, str) and order_by == "target":
             order_by = getattr(self.target, "labels", None)
         return similarity_map(
-            features, metric=self.settings.metric, scale=self.settings.scale, order_by=order_by
+            features,
+            metric=self.settings.metric,
+            scale=self.settings.scale,
+            order_by=order_by,
+            n_threads=n_threads,
         )
 
     @property

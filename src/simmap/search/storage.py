@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap.errors import InputError
+from simmap.export import write_csv
 from simmap.files import PathLike, atomic_path
 from simmap.labels import read_only
+from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,20 +55,13 @@ class StoredResult(ABC):
 
     def to_csv(self, path: PathLike) -> None:
         """Write `to_frame()` so that a spreadsheet shows names as text, never as formulas."""
-        from simmap.export import write_csv
-
         write_csv(self.to_frame(), path)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}: {self._headline()}"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        table = self.to_frame().to_html(
-            index=False, max_rows=30, classes="tex2jax_ignore mathjax_ignore"
-        )
-        return f'<p class="tex2jax_ignore mathjax_ignore">{escape(self._headline())}</p>{table}'
+        return notebook_html(self._headline(), self.to_frame(), index=False)
 
 
 def save_results(results: Iterable[StoredResult], path: PathLike) -> None:

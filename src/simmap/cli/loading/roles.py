@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from simmap.cli.loading.names import ColumnNames, loose
 from simmap.cli.loading.options import TableOptions
+from simmap.dates import time_order
 from simmap.errors import InputError
 from simmap.io.columns import holds_numbers, is_id_name, is_whole, words_of
 from simmap.io.table import Table
@@ -92,6 +93,17 @@ def checked_labels(column: pd.Series) -> Labels:
     codes, levels = pd.factorize(column)
     distinct = Labels.from_values(np.asarray(levels), str(column.name))
     return replace(distinct, codes=distinct.codes[codes])
+
+
+def sort_key(column: pd.Series, *, as_text: bool) -> pd.Series:
+    """A --sort column. Text gets its order here, where a doubt can name the option to pass."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    name, levels = str(column.name), sorted(column.unique())
+    way_out = f"pass --allow-text {quoted(name)} to sort them as text"
+    if not as_text and (order := time_order(levels, name, way_out)):
+        levels = [levels[at] for at in order]
+    return column.astype(pd.CategoricalDtype(levels, ordered=True))
 
 
 def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str = "") -> None:

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 from shlex import quote
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
 
 from simmap.cli.dataset import Dataset
 from simmap.cli.options import note
@@ -28,8 +30,13 @@ class Grouping:
     doubt: str | None = None
 
 
-def matched_parts(ids: "pd.Series", pattern: str) -> "pd.Series":
-    """The part of each id that --subject-pattern matches."""
+def named_subjects(dataset: Dataset, pattern: str | None) -> "pd.Series | None":
+    """The column of --subjects, or the part of each id in it that --subject-pattern matches."""
+    ids = dataset.column("subjects")
+    if pattern is None:
+        return ids
+    if ids is None:
+        raise click.UsageError("--subject-pattern goes with --subjects.")
     try:
         compiled = re.compile(pattern)
     except re.error as error:
@@ -59,28 +66,48 @@ def grouping_by_ids(dataset: Dataset, target: Target, named: "pd.Series | None")
                 "--independent-rows if that column does not identify subjects.",
             )
     for column in ids:
-        if column.dtype.kind == "O" and (found := _by_stems(column, dataset, target)):
+        if found := _by_stems(column, dataset, target):
             return found
     return Grouping(named)
 
 
-def _by_stems(ids: "pd.Series", dataset: Dataset, target: Target) -> Grouping | None:
-    # Keeping independent rows together costs only power, so a wrong guess does little harm.
+class Stems(NamedTuple):
+    """The subjects that ids such as S01_1 and S01_2 hint at."""
+
+    subjects: "pd.Series"
+    evidence: str
+    options: str
+    """What the user would pass to name them."""
+
+
+def numbered_stems(ids: "pd.Series") -> Stems | None:
+    if ids.dtype.kind != "O":
+        return None
     stems = ids.astype(str).str.extract(NUMBERED_ID, expand=False).fillna(ids.astype(str))
     if not FEWEST_STEMS <= (n_stems := stems.nunique()) < len(stems):
         return None
     example = stems[stems.duplicated().to_numpy()].iloc[0]
-    seen = f"{ids.name!r} seems to number the rows of {n_stems:,} subjects, such as {example!r}"
+    return Stems(
+        stems,
+        f"{ids.name!r} seems to number the rows of {n_stems:,} subjects, such as {example!r}",
+        f"--subjects {quote(str(ids.name))} --subject-pattern '(.+)[-_. ][0-9]'",
+    )
+
+
+def _by_stems(ids: "pd.Series", dataset: Dataset, target: Target) -> Grouping | None:
+    # Keeping independent rows together costs only power, so a wrong guess does little harm.
+    if (found := numbered_stems(ids)) is None:
+        return None
+    stems, seen, options = found
     try:
         Subjects.of(dataset.features, stems).check_one_value_each(target)
     except InputError:
         return Grouping(
             None,
             untestable=f"{seen}, so a test on single rows could flatter the result. Pass "
-            f"--subjects {quote(str(ids.name))} --subject-pattern '(.+)[-_. ][0-9]', or "
-            "--independent-rows if those are not subjects.",
+            f"{options}, or --independent-rows if those are not subjects.",
         )
-    if isinstance(target, ClassTarget) and n_stems == len(target.labels.levels):
+    if isinstance(target, ClassTarget) and stems.nunique() == len(target.labels.levels):
         return None
     return Grouping(
         stems,

@@ -1,13 +1,16 @@
-"""Dates that a file spells as text, such as 31/01/2024, which must not sort as text."""
+"""Dates spelled as text, such as 31/01/2024, which must not sort as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from simmap.errors import InputError
 from simmap.wording import quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:19|20)\d\d"
@@ -15,40 +18,44 @@ _DATE = re.compile(
     rf"(?:\d\d? \d\d? (?:{_YEAR}|\d\d)|{_YEAR} \d\d?(?: \d\d?)?|\d\d? {_YEAR}"
     rf"|(?:\d\d? {_MONTH}|{_MONTH}(?: \d\d?)?) (?:{_YEAR}|\d\d))(?: \d\d?:.*)?"
 )
+_SEPARATORS = re.compile(r"[-/.,\s]+")
 _ORDERS = ("{Y} {m} %d", "%d {m} {Y}", "{m} %d {Y}", "{m} {Y}", "{Y} {m}")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
-def in_time_order(column: pd.Series) -> pd.Series:
-    """Text that spells dates, as categories in the order of time. Any other column as it is.
+def time_order(levels: "Sequence[Any] | NDArray[Any]", name: str, way_out: str) -> list[int] | None:
+    """The positions of sorted, distinct labels in the order of time; None unless they spell dates.
 
-    >>> in_time_order(pd.Series(["01/02/2024", "31/01/2024"])).cat.categories.tolist()
-    ['31/01/2024', '01/02/2024']
+    >>> time_order(["01/02/2024", "31/01/2024"], "visit", "")
+    [1, 0]
     """
-    if not isinstance(column.dtype, pd.StringDtype):
-        return column
-    spelled = pd.Index(column.unique()).sort_values()
-    plain = spelled.str.lower().str.replace(r"[-/.,\s]+", " ", regex=True).str.strip()
-    if 2 * sum(_DATE.fullmatch(text) is not None for text in plain) <= len(plain):
-        return column
-    orders = {tuple(spelled[times.argsort(kind="stable")]) for times in _readings(spelled, plain)}
+    if not isinstance(levels[0], str):
+        return None
+    plain = [_SEPARATORS.sub(" ", text.lower()).strip() for text in levels]
+    dates = [text for text, form in zip(levels, plain, strict=True) if _DATE.fullmatch(form)]
+    if 2 * len(dates) <= len(levels):
+        return None
+    orders = {
+        tuple(times.argsort(kind="stable").tolist()) for times in _readings(list(levels), plain)
+    }
     if len(orders) == 1:
-        return column.astype(pd.CategoricalDtype(list(orders.pop()), ordered=True))
+        return list(orders.pop())
     problem = (
         "their order depends on which number is the day, the month or the year"
         if orders
         else "they are not all dates of one form"
     )
     raise InputError(
-        f"column {quoted(column.name)} holds dates such as {quoted(column.iloc[0])}, and "
-        f"{problem}. Write them as 2024-01-31, or pass --allow-text {quoted(column.name)} to "
-        "sort them as text."
+        f"{quoted(name)} holds dates such as {quoted(dates[0])}, and {problem}. "
+        f"Write them as 2024-01-31, or {way_out}."
     )
 
 
-def _readings(spelled: pd.Index, plain: pd.Index) -> Iterator[pd.Index]:
+def _readings(spelled: list[str], plain: list[str]) -> "Iterator[pd.DatetimeIndex]":
     """The times under each format that fits every one of the dates."""
-    if spelled.str.match(r"\d{4}-").all():
+    import pandas as pd
+
+    if all(re.match(r"\d{4}-", text) for text in spelled):
         times = pd.to_datetime(spelled, format="ISO8601", utc=True, errors="coerce")
         if not times.hasnans:
             yield times
