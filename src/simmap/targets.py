@@ -16,6 +16,7 @@ __all__ = [
     "SHAPES",
     "ClassTarget",
     "GradedTarget",
+    "LabelledTarget",
     "MatrixTarget",
     "Target",
     "classes",
@@ -61,7 +62,9 @@ class Target(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _LabelledTarget(Target):
+class LabelledTarget(Target):
+    """A target that follows from one value for each sample."""
+
     labels: Labels
 
     def __len__(self) -> int:
@@ -73,7 +76,7 @@ class _LabelledTarget(Target):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassTarget(_LabelledTarget):
+class ClassTarget(LabelledTarget):
     """0 within a class and 1 between classes. Made by `classes`."""
 
     def __post_init__(self) -> None:
@@ -98,7 +101,7 @@ class ClassTarget(_LabelledTarget):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GradedTarget(_LabelledTarget):
+class GradedTarget(LabelledTarget):
     """A function of the two samples' ranks. Made by `graded`."""
 
     shape: str

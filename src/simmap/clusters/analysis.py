@@ -172,8 +172,8 @@ class ClusterAnalysis:
 
     def __repr__(self) -> str:
         return (
-            f"<ClusterAnalysis of {self.features.n_samples:,} x {self.features.n_features:,}, "
-            f"1 to {len(self.sse)} clusters. {self.verdict}>"
+            f"ClusterAnalysis of {self.features.n_samples:,} x {self.features.n_features:,}, "
+            f"1 to {len(self.sse)} clusters. {self.verdict}"
         )
 
     def _repr_html_(self) -> str:

@@ -59,12 +59,12 @@ class Clustering:
         n_empty = np.count_nonzero(self.sizes == 0)
         empty = f" ({n_empty} empty)" if n_empty else ""
         return (
-            f"<Clustering by {self.settings['method']}: {len(self.labels):,} rows in "
-            f"{self.n_clusters} clusters{empty}, SSE {self.sse:.6g}>"
+            f"Clustering by {self.settings['method']}: {len(self.labels):,} rows in "
+            f"{self.n_clusters} clusters{empty}, SSE {self.sse:.6g}"
         )
 
     def _repr_html_(self) -> str:
-        return notebook_html(repr(self)[1:-1], self.to_frame())
+        return notebook_html(repr(self), self.to_frame())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,11 +86,11 @@ class Sweep:
 
     def __repr__(self) -> str:
         return (
-            f"<Sweep of 1 to {len(self.sse)} clusters: SSE {self.sse[0]:.6g} to {self.sse[-1]:.6g}>"
+            f"Sweep of 1 to {len(self.sse)} clusters: SSE {self.sse[0]:.6g} to {self.sse[-1]:.6g}"
         )
 
     def _repr_html_(self) -> str:
-        return notebook_html(repr(self)[1:-1], self.to_frame())
+        return notebook_html(repr(self), self.to_frame())
 
 
 def checked_centroids(centroids: Clustering | TableLike, name: str) -> Features:

@@ -258,7 +258,7 @@ def _of_target(
 ) -> Heatmap:
     if not isinstance(target, targets.Target):
         raise InputError("This draws a target, such as simmap.targets.classes(labels).")
-    n, labels = len(target), [target.labels] if hasattr(target, "labels") else []
+    n, labels = len(target), [target.labels] if isinstance(target, targets.LabelledTarget) else []
     if order is None:
         order = np.argsort(labels[0].codes, kind="stable") if labels else np.arange(n)
     n_pixels = min(n, side.pixels)

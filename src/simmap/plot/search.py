@@ -97,7 +97,7 @@ def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
     >>> ax = permutations(test)
     """
     check_result(test, PermutationResult, "permutation_test")
-    settings, nulls = test.result.settings, test.null_errors
+    settings, nulls = test.settings, test.null_errors
     low, high = min(nulls.min(), test.observed_error), max(nulls.max(), test.observed_error)
     bins = np.linspace(low, high if high > low + 1e-9 else low + 1e-3, 51).tolist()
     with panel(ax, (WIDTH, HEIGHT)) as ax:
@@ -182,7 +182,7 @@ def search_summary(
         _add_evidence(
             sheet,
             result,
-            next((each for each in permutations if _which(each.result.settings) == which), None),
+            next((each for each in permutations if _which(each.settings) == which), None),
             next((each for each in stabilities if _which(each.settings) == which), None),
         )
     if any(len(searches) > 1 for searches in series.values()):

@@ -23,7 +23,7 @@ from simmap.search.storage import (
     stored_value,
     write_document,
 )
-from simmap.targets import ClassTarget, GradedTarget
+from simmap.targets import LabelledTarget
 
 FORMAT = "simmap checkpoint"
 WAY_OUT = "It is left as it is. Choose another checkpoint file, or delete this one to start over."
@@ -44,7 +44,7 @@ def digest(*arrays: NDArray[Any]) -> str:
 
 def _identity(search: Search) -> Record:
     target = search.target
-    if isinstance(target, ClassTarget | GradedTarget):
+    if isinstance(target, LabelledTarget):
         fingerprint = f"{getattr(target, 'shape', 'classes')} {digest(target.labels.codes)}"
     else:
         fingerprint = f"matrix {digest(target.values)}"

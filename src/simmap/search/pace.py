@@ -12,7 +12,7 @@ from simmap.errors import InputError
 from simmap.search.batches import next_length
 from simmap.search.objective import Scanner
 from simmap.search.plan import Search
-from simmap.targets import ClassTarget, GradedTarget
+from simmap.targets import LabelledTarget
 
 # Speed varies along the ranks, so a search is timed at several places.
 N_PLACES = 8
@@ -33,7 +33,7 @@ class Pace:
 def measured_pace(search: Search, seconds: float) -> Pace:
     """The pace of a search, from about `seconds` of it."""
     n_rows = len(search.target)
-    is_labelled = isinstance(search.target, ClassTarget | GradedTarget)
+    is_labelled = isinstance(search.target, LabelledTarget)
     if n_rows > MOST_TIMED_ROWS and is_labelled and search.objective.scores_every_pair:
         # In a few rows, too few columns may vary for a search.
         with suppress(InputError):

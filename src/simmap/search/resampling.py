@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from simmap.errors import InputError, check_count
 from simmap.features import Features
 from simmap.labels import Labels
-from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.targets import ClassTarget, LabelledTarget, Target
 
 Rows = NDArray[np.intp]
 Drawn = TypeVar("Drawn")
@@ -78,7 +78,7 @@ class Subjects:
         return codes
 
     def check_one_value_each(self, target: Target) -> None:
-        if isinstance(target, ClassTarget | GradedTarget):
+        if isinstance(target, LabelledTarget):
             self.codes_of(target.labels)
             return
         everyone = np.arange(len(target))
@@ -93,7 +93,7 @@ class Subjects:
     def _in_target_order(self, target: Target, rng: np.random.Generator) -> Rows:
         """The subjects by their (mean) class or score, ties in random order."""
         order = rng.permutation(len(self))
-        if not isinstance(target, ClassTarget | GradedTarget):
+        if not isinstance(target, LabelledTarget):
             return order
         means = np.bincount(self.codes, target.labels.codes) / self.labels.counts
         return order[np.argsort(means[order], kind="stable")]

@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from simmap.errors import check_choice, check_count
 from simmap.features import METRICS, SCALES, Features
-from simmap.labels import Labels, read_only
 from simmap.maps import SimilarityMap, similarity_map
-from simmap.resources import require_memory
 from simmap.search.storage import (
     Record,
     StoredResult,
@@ -19,14 +17,16 @@ from simmap.search.storage import (
     stored_positions,
     stored_value,
 )
-from simmap.targets import ClassTarget, GradedTarget, MatrixTarget, Target, from_matrix
+from simmap.search.stored_rows import plain_values, stored_index, stored_target, target_record
+from simmap.targets import (
+    Target,
+)
 from simmap.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ROWS_IN_REPR = 10
-BYTES_PER_SAVED_NUMBER = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,8 +173,8 @@ class SearchResult(StoredResult):
             "constant_error": self.constant_error,
             "feature_names": self.feature_names,
             "constant_columns": self.constant_columns,
-            "target": _target_record(self.target),
-            "row_labels": None if index is None else _plain(index),
+            "target": target_record(self.target),
+            "row_labels": None if index is None else plain_values(index),
             "row_labels_name": None if index is None or index.name is None else str(index.name),
             "listed_values": self.listed_features.values,
         }
@@ -183,7 +183,7 @@ class SearchResult(StoredResult):
     def _from_record(cls, record: Record) -> Self:
         fields = _stored_subsets(record)
         names, subsets = fields["feature_names"], fields["subsets"]
-        target = _stored_target(record["target"])
+        target = stored_target(record["target"])
         listed_names = tuple(names[column] for column in np.unique(subsets))
         values = stored_numbers(record, "listed_values", len(target), len(listed_names))
         constant = stored_positions(record, "constant_columns", None, below=len(names))
@@ -195,7 +195,7 @@ class SearchResult(StoredResult):
             complete=stored_value(record, "complete", bool),
             target=target,
             constant_columns=tuple(constant.tolist()),
-            listed_features=Features(values, listed_names, _stored_index(record, len(target))),
+            listed_features=Features(values, listed_names, stored_index(record, len(target))),
         )
 
 
@@ -246,47 +246,3 @@ def _stored_subsets(record: Record) -> Record:
     settings = SearchSettings._from_record(record["settings"], len(names))
     subsets = stored_positions(record, "subsets", None, settings.size, below=len(names))
     return {"feature_names": names, "settings": settings, "subsets": subsets}
-
-
-def _plain(values: Any) -> list[Any]:
-    """Numbers as they are; anything else, such as a date, as its text."""
-    if values.dtype.kind in "biuf":
-        return values.tolist()
-    return [value if type(value) in (bool, int, float) else str(value) for value in values]
-
-
-def _stored_index(record: Record, n_samples: int) -> Any:
-    if record["row_labels"] is None:
-        return None
-    import pandas as pd
-
-    index = pd.Index(stored_value(record, "row_labels", list), name=record["row_labels_name"])
-    if len(index) != n_samples:
-        raise ValueError("'row_labels' has the wrong length")
-    return index
-
-
-def _target_record(target: Target) -> Record:
-    if not isinstance(target, ClassTarget | GradedTarget):
-        what = f"Saving a matrix target of {len(target):,} rows"
-        require_memory(BYTES_PER_SAVED_NUMBER * len(target) ** 2, what, "Export to CSV instead.")
-        return {"kind": "matrix", "values": target.values}
-    labels = target.labels
-    record = {"name": labels.name, "levels": _plain(labels.levels), "codes": labels.codes}
-    if isinstance(target, GradedTarget):
-        return {"kind": "graded", "shape": target.shape, **record}
-    return {"kind": "classes", **record}
-
-
-def _stored_target(record: Record) -> ClassTarget | GradedTarget | MatrixTarget:
-    check_choice("the target's kind", record["kind"], ("classes", "graded", "matrix"))
-    if record["kind"] == "matrix":
-        return from_matrix(stored_numbers(record, "values", None, None))
-    levels = read_only(np.array(stored_value(record, "levels", list)))
-    codes = stored_positions(record, "codes", None, below=len(levels))
-    if levels.ndim != 1 or len(np.unique(codes)) != len(levels):
-        raise ValueError("the target's 'levels' do not match its 'codes'")
-    labels = Labels(stored_value(record, "name", str), levels, codes)
-    if record["kind"] == "graded":
-        return GradedTarget(labels, record["shape"])
-    return ClassTarget(labels)

@@ -19,11 +19,11 @@ from simmap.search.checkpoint import Checkpoint, digest
 from simmap.search.estimate import Reruns, check_time, time_limit
 from simmap.search.plan import Search
 from simmap.search.resampling import Shuffles, usable_draw
-from simmap.search.result import SearchResult
+from simmap.search.result import SearchResult, SearchSettings
 from simmap.search.storage import Record, StoredResult, stored_numbers, stored_value
 from simmap.search.subsets import run_search
 from simmap.seeds import RngLike, draw_seed
-from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.targets import LabelledTarget, Target
 from simmap.wording import YEAR
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ class PermutationResult(StoredResult):
     n_strata: int
     seed: int
     """Give it as `rng` to draw the same shuffles."""
+
+    @property
+    def settings(self) -> SearchSettings:
+        return self.result.settings
 
     @property
     def n_permutations(self) -> int:
@@ -89,8 +93,8 @@ class PermutationResult(StoredResult):
         import pandas as pd
 
         row = {
-            "metric": self.result.settings.metric,
-            "size": self.result.settings.size,
+            "metric": self.settings.metric,
+            "size": self.settings.size,
             "features": " + ".join(self.result.names[0]),
             "error": self.observed_error,
             "median_null_error": np.median(self.null_errors),
@@ -224,7 +228,7 @@ def _null_errors(
     search: Search, shuffles: Shuffles, seed: int, numbers: range, n_threads: int | None
 ) -> list[float]:
     n_rows = len(search.target)
-    cells = n_rows if isinstance(search.target, ClassTarget | GradedTarget) else n_rows**2
+    cells = n_rows if isinstance(search.target, LabelledTarget) else n_rows**2
     step = max(1, CELLS_AT_A_TIME // cells)
     errors: list[float] = []
     for start in range(0, len(numbers), step):
