@@ -132,3 +132,9 @@ def test_numbered_ids_get_a_warning_and_can_name_the_subjects(clusters):
     found, notes = clusters("s.csv --json --quiet --subjects id --subject-pattern S[0-9]+")
     assert (found["n_independent"], notes) == (100, "")
     assert "goes with --subjects" in clusters("s.csv --subject-pattern S", status=2)[1]
+
+
+def test_audio_takes_the_cepstral_options_of_extract(clusters):
+    found, _ = clusters("audio --coefficients 5 --keep-dc --max-clusters 3 --json")
+    assert len(found["features"]) == 5
+    assert found["settings"]["cepstra"]["remove_dc"] is False

@@ -3,13 +3,16 @@ import sys
 from io import StringIO
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from numpy.testing import assert_allclose
 
 from simmap.cli import main
+from simmap.cli.extract_summary import missing_summary
 from simmap.speech import cepstral_frames
+from simmap.speech.table import FeatureTable
 from tests.speech.made import RATE, textgrid, voice
 
 pytest.importorskip("parselmouth")
@@ -127,3 +130,21 @@ def test_a_mistake_is_one_line_and_loses_nothing(simmap, options, message):
     assert message in notes
     assert notes.count("\n") == 1
     assert before == {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+
+@pytest.mark.parametrize(
+    ("gaps", "advice"),
+    [
+        ([np.s_[:, 0]], "--missing drop-columns"),
+        ([np.s_[0, 1:]], "--missing drop-rows"),
+        ([np.s_[:, :2], np.s_[0, :4]], "--missing drop-rows --exclude a,b"),
+    ],
+)
+def test_the_advice_keeps_the_most_values(gaps, advice):
+    values = np.ones((20, 5))
+    for cells in gaps:
+        values[cells] = np.nan
+    files, names = tuple(map(str, range(20))), tuple("abcde")
+    reasons = {(files[row], names[column]): "why" for row, column in np.argwhere(np.isnan(values))}
+    table = FeatureTable(values, names, files, reasons, {}, (), {}, {})
+    assert missing_summary(table)[-1].endswith(advice)

@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from simmap import InputError
 from simmap.speech import cepstra, extract_features, prosody, read_audio
-from simmap.speech.table import FeatureTable, missing_summary
 from tests.speech.made import RATE, hiss, textgrid, voice
 
 pytest.importorskip("parselmouth")
@@ -64,21 +63,3 @@ def test_bad_options_stop_the_run(tmp_path, options, message):
     save(tmp_path / "a.wav", hiss(0.2))
     with pytest.raises(InputError, match=message):
         extract_features(tmp_path, **options)
-
-
-@pytest.mark.parametrize(
-    ("gaps", "advice"),
-    [
-        ([np.s_[:, 0]], "--missing drop-columns"),
-        ([np.s_[0, 1:]], "--missing drop-rows"),
-        ([np.s_[:, :2], np.s_[0, :4]], "--missing drop-rows --exclude a,b"),
-    ],
-)
-def test_the_advice_keeps_the_most_values(gaps, advice):
-    values = np.ones((20, 5))
-    for cells in gaps:
-        values[cells] = np.nan
-    files, names = tuple(map(str, range(20))), tuple("abcde")
-    reasons = {(files[row], names[column]): "why" for row, column in np.argwhere(np.isnan(values))}
-    table = FeatureTable(values, names, files, reasons, {}, (), {}, {})
-    assert missing_summary(table)[-1].endswith(advice)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from simmap.cli.cepstral_options import KINDS, CepstralOptions, cepstral_options, resample_option
 from simmap.cli.dataset import TableOptions, load_dataset
 from simmap.cli.options import (
     gathered,
@@ -35,17 +36,18 @@ class RowOptions:
 
 @dataclass(frozen=True)
 class AudioOptions:
-    """What the user said about the cepstra; None where they said nothing."""
+    """What the user said about recordings; None where they said nothing."""
 
     kind: str | None
-    window: float | None
-    shift: float | None
-    remove_silence: bool | None
     resample: int | None
+    cepstral: CepstralOptions
 
     @property
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        own = {"kind": self.kind, "resample": self.resample}
+        return {
+            name: value for name, value in own.items() if value is not None
+        } | self.cepstral.given
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,22 +75,16 @@ _ROW_OPTIONS = (
         help="The column that says whose row it is.  [default: an id column that repeats]",
     ),
     subject_pattern_option,
-    click.option("--independent-rows", is_flag=True, help="Assume neither of those."),
+    click.option("--independent-rows", is_flag=True, help="Assume neither frames nor subjects."),
 )
 _AUDIO_OPTIONS = (
     click.option(
         "--kind",
-        type=click.Choice(["mfcc", "rcc", "lpcc"], case_sensitive=False),
+        type=click.Choice(KINDS, case_sensitive=False),
         help="Audio: the kind of cepstrum.  [default: mfcc]",
     ),
-    click.option(
-        "--window", type=float, metavar="SECONDS", help="Audio: frame length.  [default: 0.030]"
-    ),
-    click.option(
-        "--shift", type=float, metavar="SECONDS", help="Audio: frame step.  [default: 0.015]"
-    ),
-    click.option("--remove-silence/--keep-silence", default=None, help="Audio.  [default: remove]"),
-    click.option("--resample", type=int, metavar="HZ", help="Audio: bring all to this rate."),
+    cepstral_options,
+    resample_option,
 )
 row_options = gathered(RowOptions, "dependence", _ROW_OPTIONS)
 audio_options = gathered(AudioOptions, "audio", _AUDIO_OPTIONS)
@@ -155,10 +151,11 @@ def _audio_rows(
         f"{len(frames.values):,} frames of {len(frames.names)} {frames.settings['kind'].upper()} "
         f"coefficients, from {counted(len(frames.files), 'file')} at {frames.rate} Hz."
     )
+    recorded = ("kind", *vars(audio.cepstral), "resample")
     return Rows(
         Features.from_table(frames.to_frame()),
         (*frames.files, *frames.skipped),
         ordered=not dependence.independent_rows,
-        cepstra={name: frames.settings[name] for name in vars(audio)} | {"rate": frames.rate},
+        cepstra={name: frames.settings[name] for name in recorded} | {"rate": frames.rate},
         some_skipped=bool(frames.skipped),
     )

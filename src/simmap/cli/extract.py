@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from simmap.cli.cepstral_options import KINDS, CepstralOptions, cepstral_options, resample_option
 from simmap.cli.dataset import MetaOptions, join_meta, meta_options
 from simmap.cli.options import (
     INPUT_FILE,
-    OUTPUT_FILE,
+    SOME_SKIPPED,
     CommaList,
     note,
     quiet_option,
     show_progress,
     threads_option,
 )
+from simmap.cli.outputs import CSV_FILE, check_outputs
 from simmap.errors import InputError
-from simmap.files import check_output
+from simmap.export import csv_text, write_csv
+from simmap.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,16 +29,7 @@ if TYPE_CHECKING:
     from simmap.speech.extraction import Extraction
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-SETS = click.Choice(["prosody", "words", "mfcc", "rcc", "lpcc"], case_sensitive=False)
-CEPSTRAL_OPTIONS = (
-    "window",
-    "shift",
-    "preemphasis",
-    "n_coefficients",
-    "remove_silence",
-    "remove_dc",
-)
-SOME_SKIPPED = 3
+SETS = click.Choice(["prosody", "words", *KINDS], case_sensitive=False)
 KEY = "file"
 
 
@@ -50,13 +44,13 @@ KEY = "file"
     multiple=True,
     help="What to measure.  [default: prosody]",
 )
-@click.option("-o", "--output", type=OUTPUT_FILE, help="The CSV file.  [default: standard output]")
+@click.option("-o", "--output", type=CSV_FILE, help="The CSV file.  [default: standard output]")
 @click.option(
     "--reasons",
-    type=OUTPUT_FILE,
+    type=CSV_FILE,
     help="A CSV file for the reason behind each NaN, and fitted F0 ranges.",
 )
-@click.option("--resample", type=int, metavar="HZ", help="Bring every file to this rate.")
+@resample_option
 @click.option(
     "--f0-range",
     type=(float, float),
@@ -70,22 +64,7 @@ KEY = "file"
 @click.option("--transcripts", type=FOLDER, help="What was heard in each recording; needs --text.")
 @click.option("--text", type=INPUT_FILE, help="The text that was read, for word accuracy.")
 @click.option("--frames", is_flag=True, help="Cepstra: a row for each frame, not means and SDs.")
-@click.option(
-    "--window", type=float, metavar="SECONDS", help="Cepstra: frame length.  [default: 0.030]"
-)
-@click.option(
-    "--shift", type=float, metavar="SECONDS", help="Cepstra: frame step.  [default: 0.015]"
-)
-@click.option("--preemphasis", type=float, help="Cepstra: 0 for none.  [default: 0.97]")
-@click.option(
-    "--coefficients",
-    "n_coefficients",
-    type=int,
-    metavar="N",
-    help="Cepstra: how many.  [default: 12; 10 for lpcc]",
-)
-@click.option("--remove-silence/--keep-silence", default=None, help="Cepstra.  [default: remove]")
-@click.option("--remove-dc/--keep-dc", default=None, help="Cepstra.  [default: remove]")
+@cepstral_options
 @meta_options()
 @threads_option
 @quiet_option
@@ -109,13 +88,12 @@ def command(
     """
     import pandas as pd
 
-    from simmap.io.wording import counted, listed, quoted
     from simmap.speech.recordings import skip_notes
 
     chosen = [name for group in sets for name in group] or ["prosody"]
     extraction = _prepare(paths, chosen, meta, **options)
     named = [*meta.meta, options["text"], options["word_classes"]]
-    _check_outputs(output, reasons, [*extraction.inputs, *filter(None, named)])
+    check_outputs([output, reasons], [*extraction.inputs, *filter(None, named)])
     labels = join_meta(pd.DataFrame({KEY: extraction.row_names}), meta, key=KEY, partial=True)
     for sentence in extraction.notes:
         note(sentence if options["resample"] else f"Warning: {sentence}")
@@ -143,6 +121,7 @@ def _prepare(
     sets: list[str],
     meta: MetaOptions,
     *,
+    cepstral: CepstralOptions,
     word_classes: Path | None,
     text: Path | None,
     **options: Any,
@@ -155,7 +134,6 @@ def _prepare(
     if (text is None) != (options["transcripts"] is None):
         raise click.UsageError("Word accuracy needs both --text and --transcripts.")
     form = Source(Path(), encoding=meta.encoding, decimal=meta.decimal, flag_prefix="--")
-    cepstral = {name: options.pop(name) for name in CEPSTRAL_OPTIONS}
     try:
         return Extraction.prepare(
             paths,
@@ -163,21 +141,11 @@ def _prepare(
             classes=load_word_classes(replace(form, path=word_classes)) if word_classes else None,
             reference=load_words_of_text(replace(form, path=text)) if text else None,
             text_form=form,
-            cepstral_options={name: value for name, value in cepstral.items() if value is not None},
+            cepstral_options=cepstral.given,
             **options,
         )
     except MixedRatesError as error:
         raise InputError(error.advice("--resample ")) from None
-
-
-def _check_outputs(output: Path | None, reasons: Path | None, inputs: list[Path | str]) -> None:
-    for path in filter(None, (output, reasons)):
-        # This also protects the first recording in `simmap extract -o *.wav`.
-        if path.suffix.lower() != ".csv":
-            raise InputError(f"The output is a CSV file, so give {path} the ending .csv.")
-        check_output(path, inputs)
-    if output and reasons and output.resolve() == reasons.resolve():
-        raise InputError("--output and --reasons must be different files.")
 
 
 Measured = tuple["pd.DataFrame", Mapping[Path, str], list[str]]
@@ -187,8 +155,7 @@ Measured = tuple["pd.DataFrame", Mapping[Path, str], list[str]]
 def _per_file(extraction: "Extraction", n_threads: int | None, reasons: Path | None) -> Measured:
     import pandas as pd
 
-    from simmap.io.wording import listed
-    from simmap.speech.table import fitted_ranges, missing_summary
+    from simmap.cli.extract_summary import fitted_ranges, missing_summary
 
     table = extraction.run(n_threads, show_progress())
     summary, fitted = missing_summary(table), fitted_ranges(table)
@@ -220,8 +187,6 @@ def _per_frame(extraction: "Extraction", n_threads: int | None) -> Measured:
 
 
 def _write(frame: "pd.DataFrame", path: Path | None) -> None:
-    from simmap.export import csv_text, write_csv
-
     if path is None:
         click.echo(csv_text(frame), nl=False)
     else:

@@ -21,7 +21,6 @@ SOME_SKIPPED = 3
 _QUIET = "simmap.quiet"
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 class CommaList(click.ParamType):

@@ -13,11 +13,11 @@ from simmap.files import PathLike
 from simmap.io.columns import holds_numbers
 from simmap.io.reading import load_table
 from simmap.io.source import Source
-from simmap.io.wording import listed, quoted
 from simmap.speech.pitch import PitchTrack, pitch_track
 from simmap.speech.praat import call, parselmouth, track_of
 from simmap.speech.text import spoken_words
 from simmap.speech.words import Word
+from simmap.wording import listed, quoted
 
 # The word tier as people, the Montreal Forced Aligner ("anna - words") and MAUS name it.
 WORD_TIER = re.compile(r"(.* - )?(words?|ort(-mau)?)", re.IGNORECASE)

@@ -12,7 +12,9 @@ from simmap._kernels.runtime import thread_count
 from simmap.errors import InputError, check_choice
 from simmap.files import PathLike
 from simmap.io.source import Source
+from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
+from simmap.results import Settings
 from simmap.speech import annotations, praat, recordings
 from simmap.speech.audio import Audio, Paths, find_audio, read_audio
 from simmap.speech.cepstrum import KINDS
@@ -232,20 +234,19 @@ class Extraction:
             raise recordings.nothing_usable(skipped)
 
         values = np.array([list(row.measures.values.values()) for row in rows.values()])
-        values.flags.writeable = False
         reasons = {
             (name, feature): reason
             for name, row in rows.items()
             for feature, reason in row.measures.reasons.items()
         }
         return FeatureTable(
-            values=values,
+            values=read_only(values),
             names=tuple(next(iter(rows.values())).measures.values),
             files=tuple(rows),
             reasons=reasons,
             skipped=skipped,
             notes=self.notes,
-            settings={k: v for k, v in vars(self.recipe).items() if k != "text_form"},
+            settings=Settings(**{k: v for k, v in vars(self.recipe).items() if k != "text_form"}),
             f0_ranges={name: row.f0_range for name, row in rows.items() if row.f0_range},
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simmap.errors import InputError
+from simmap.labels import read_only
 from simmap.speech.signals import Floats, Positions, check_number
 
 # Seconds between frames.
@@ -69,8 +70,7 @@ def pitch_track(
     start = 0.0
     if times is not None:
         values, start, step = _on_even_frames(values, np.asarray(times, dtype=np.float64))
-    values.flags.writeable = False
-    return PitchTrack(values, start, _check_step(step))
+    return PitchTrack(read_only(values), start, _check_step(step))
 
 
 def _check_step(step: float | None) -> float:

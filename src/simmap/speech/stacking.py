@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simmap.errors import InputError
+from simmap.labels import read_only
 from simmap.progress import Progress, progress_reporter
+from simmap.results import Settings, notebook_html
 from simmap.speech import recordings
 from simmap.speech.audio import Audio, Paths, find_audio, read_audio
 from simmap.speech.cepstrum import cepstra
@@ -51,6 +53,9 @@ class CepstralFrames:
             f"CepstralFrames({n_frames:,} frames x {n_coefficients} {self.settings['kind']}, "
             f"{len(self.files):,} files at {self.rate} Hz, {len(self.skipped):,} skipped)"
         )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self), self.to_frame())
 
 
 def coefficient_names(kind: str, count: int) -> tuple[str, ...]:
@@ -100,13 +105,12 @@ def cepstral_frames(
 
     values = np.concatenate(list(parts.values()))
     file_of_frame = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
-    values.flags.writeable = file_of_frame.flags.writeable = False
     return CepstralFrames(
-        values=values,
+        values=read_only(values),
         files=tuple(parts),
-        file_of_frame=file_of_frame,
+        file_of_frame=read_only(file_of_frame),
         rate=rate,
         skipped=skipped,
         notes=(*notes, *recordings.skip_notes(skipped)),
-        settings={**settings, "resample": resample},
+        settings=Settings(**settings, resample=resample),
     )

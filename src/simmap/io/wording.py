@@ -1,3 +1,0 @@
-from simmap.wording import counted, listed, quoted
-
-__all__ = ["counted", "listed", "quoted"]
