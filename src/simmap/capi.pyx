@@ -15,6 +15,7 @@ cimport simmap._kernels.search.enumerator as walks
 cimport simmap._kernels.search.exact as exact
 cimport simmap._kernels.search.problem as problems
 cimport simmap._kernels.search.scan as scan
+cimport simmap._kernels.search.scorer as scorers
 cimport simmap._kernels.search.toplist as toplist
 from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.runtime cimport Arena, allocate, release
@@ -314,7 +315,7 @@ cdef Status subset_errors(
         if not (subsets[i - 1] if i % size else -1) < subsets[i] < problem.n_features:
             return BAD_ARGUMENT
     cdef Arena arena = Arena(NULL, False)
-    cdef exact.Scorer scorer
+    cdef scorers.Scorer scorer
     exact.start_scorer(&scorer, problem, size, &arena)
     for i in range(0 if arena.failed else n_subsets):
         errors[i] = exact.subset_error(&scorer, subsets + i * size, INFINITY, NULL)

@@ -41,7 +41,7 @@ def test_a_search_of_too_many_pairs_is_refused_before_its_first_subset(method):
     rng = np.random.default_rng(0)
     X, target = rng.normal(size=(300_000, 6)), targets.graded(rng.normal(size=300_000))
     with pytest.raises(TooLargeError, match=r"15 subsets, .* a sample of the rows"):
-        search_subsets(X, target, 2, method=method, max_seconds=1)
+        search_subsets(X, target, 2, metric="magnitude", method=method, max_seconds=1)
 
 
 @pytest.mark.parametrize("kind", TARGET_KINDS)

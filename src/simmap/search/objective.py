@@ -113,7 +113,13 @@ class Objective:
     @property
     def scores_every_pair(self) -> bool:
         """Whether a float64 error takes time in proportion to the pairs, rather than the rows."""
-        return self.loss != "absolute" or self._problem.scores_every_pair
+        return self.loss == "spearman" or self._problem.scores_every_pair
+
+    @property
+    def shares_shuffles(self) -> bool:
+        """Whether shuffles of the target can share most of their work."""
+        is_cosine_with_classes = self.metric == "cosine" and isinstance(self.target, ClassTarget)
+        return is_cosine_with_classes and not self.scores_every_pair
 
     def count(self, size: int) -> int:
         """The number of subsets of this size. Refuses a size that has none."""
@@ -155,8 +161,7 @@ class Objective:
 
     def _best_errors(self, size: int, targets: list[Target], n_threads: int | None) -> ArrayLike:
         count = self.count(size)
-        shares = self.metric == "cosine" and isinstance(self.target, ClassTarget)
-        if shares and len(targets) >= FEWEST_TO_SHARE and count <= MOST_SUBSETS:
+        if self.shares_shuffles and len(targets) >= FEWEST_TO_SHARE and count <= MOST_SUBSETS:
             problems = [self._problem_for(target) for target in targets]
             errors = shuffled.best_errors(
                 problems, size, n_fixed=len(self.include), n_threads=thread_count(n_threads)
@@ -194,7 +199,9 @@ class Objective:
 
     def _problem_for(self, target: Target) -> SearchProblem:
         _check_target(self.features, target)
-        rows = self.features.values.take(self._kernel_columns, axis=1)
+        rows = self.features.values
+        if not np.array_equal(self._kernel_columns, np.arange(rows.shape[1])):
+            rows = rows[:, self._kernel_columns]
         question = np.ascontiguousarray(rows), self.metric, self.loss, self.far
         if isinstance(target, ClassTarget):
             codes = target.labels.codes.astype(np.intc)

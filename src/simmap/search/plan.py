@@ -14,7 +14,7 @@ from simmap.search.beam import beam_search
 from simmap.search.objective import MOST_SUBSETS, Objective, Scanner
 from simmap.search.ranking import Ranking
 from simmap.search.result import SearchResult, SearchSettings
-from simmap.targets import ClassTarget, Target
+from simmap.targets import Target
 
 METHODS = ("exact", "beam")
 BEAM_WIDTH = 100
@@ -116,9 +116,7 @@ class Search:
 
     @property
     def shares_shuffles(self) -> bool:
-        """Whether shuffles of the target can share most of their work."""
-        is_cosine = self.objective.metric == "cosine"
-        return self.is_exact and is_cosine and isinstance(self.target, ClassTarget)
+        return self.is_exact and self.objective.shares_shuffles
 
     def scanner(self, n_threads: int | None) -> Scanner:
         return self.objective.scanner(self.size, top=self.options.top, n_threads=n_threads)

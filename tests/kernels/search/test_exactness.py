@@ -124,3 +124,25 @@ def test_shuffles_searched_together_equal_separate_searches(isa, table):
         found = make_objective(X, shuffles[0], **options).best_errors(size, shuffles, n_threads=2)
         separate = [search(make_objective(X, t, **options), size).errors[0] for t in shuffles]
         np.testing.assert_allclose(found, separate, rtol=1e-11)
+
+
+@pytest.mark.parametrize("table", ["gaussian", "sparse", "offset", "three-valued"])
+@pytest.mark.parametrize(
+    ("metric", "kind", "loss"),
+    [
+        ("cosine", "many classes", "absolute"),
+        ("magnitude", "many classes", "absolute"),
+        ("cosine", "distance", "pearson"),
+        ("cosine", "converging-sharp", "pearson"),
+    ],
+)
+def test_errors_from_sums_over_many_rows_equal_the_definition(table, metric, kind, loss):
+    rng = np.random.default_rng(TABLES.index(table))
+    X = make_table(table, 700, 4, rng)
+    target, _, (values, weights, _) = make_target(kind, X, rng)
+    objective = make_objective(X, target, metric=metric, scale="none")
+    expected = reference.all_errors(X, values, weights, 3, metric, "none", loss)
+    assert not objective.scores_every_pair
+    np.testing.assert_allclose(
+        objective.errors(list(expected)), list(expected.values()), rtol=1e-10
+    )

@@ -1,19 +1,7 @@
 from simmap._kernels.runtime cimport Arena, Watch
 from simmap._kernels.search.problem cimport Problem
-from simmap._kernels.search.sorting cimport Keyed
+from simmap._kernels.search.scorer cimport Scorer
 
-
-# One thread's room for scoring subsets of one size in float64.
-cdef struct Scorer:
-    const Problem* problem
-    int size
-    double* norms
-    double* coordinates  # size x samples
-    double* values
-    double* targets
-    double* weights
-    double* class_sums
-    Keyed* items
 
 # Check `arena.failed` afterwards.
 cdef void start_scorer(

@@ -1,6 +1,6 @@
 """The float64 error of a subset. Every reported error comes from here, whatever the processor."""
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memset
 
 from simmap._kernels.runtime cimport allocate, should_stop
@@ -8,14 +8,17 @@ from simmap._kernels.search.problem cimport (
     ABSOLUTE,
     CLASSES,
     COSINE,
+    GRADED,
     MAGNITUDE,
+    PEARSON,
     SPEARMAN,
     error_scale,
     flat_range,
     target_row,
     weight_row,
 )
-from simmap._kernels.search.sorting cimport sort_keyed
+from simmap._kernels.search.shortcuts cimport cosine_classes, cosine_graded, magnitude_classes
+from simmap._kernels.search.sorting cimport Keyed
 from simmap._kernels.search.spearman cimport RANK_BINS, rank_error
 
 
@@ -33,6 +36,7 @@ cdef void start_scorer(
     scorer.problem, scorer.size = problem, size
     scorer.norms = <double*> allocate(arena, n * sizeof(double))
     scorer.coordinates = <double*> allocate(arena, size * n * sizeof(double))
+    scorer.centred = <double*> allocate(arena, size * n * sizeof(double))
     scorer.values = <double*> allocate(arena, (n + PARTS) * sizeof(double))
     scorer.targets = <double*> allocate(arena, (n + PARTS) * sizeof(double))
     scorer.weights = <double*> allocate(arena, (n + PARTS) * sizeof(double))
@@ -41,6 +45,8 @@ cdef void start_scorer(
 
 
 cdef bint scores_without_pairs(const Problem* problem) noexcept nogil:
+    if problem.kind == GRADED:
+        return problem.metric == COSINE and problem.loss == PEARSON
     if problem.kind != CLASSES or problem.loss != ABSOLUTE:
         return False
     if problem.metric == COSINE:
@@ -54,14 +60,18 @@ cdef double subset_error(
     cdef const Problem* problem = scorer.problem
     cdef double error
     _load_subset(scorer, subset)
-    if scores_without_pairs(problem):
-        error = _cosine_classes(scorer) if problem.metric == COSINE else _magnitude_classes(scorer)
-    elif problem.loss == ABSOLUTE:
-        error = _absolute(scorer, watch)
-    elif problem.loss == SPEARMAN:
+    if problem.loss == SPEARMAN:
         error = _spearman(scorer, cutoff, watch)
+    elif problem.loss == PEARSON:
+        if _is_flat(scorer, watch):
+            return 1
+        error = cosine_graded(scorer) if scores_without_pairs(problem) else NAN
+        if isnan(error):
+            error = _pearson(scorer, watch)
+    elif scores_without_pairs(problem):
+        error = cosine_classes(scorer) if problem.metric == COSINE else magnitude_classes(scorer)
     else:
-        error = _pearson(scorer, watch)
+        error = _absolute(scorer, watch)
     # Perfect matches tie. Left as rounding noise, they would be ranked by it.
     return 0 if error < 1e-13 * error_scale(problem) else error
 
@@ -169,8 +179,6 @@ cdef double _pearson(Scorer* scorer, Watch* watch) noexcept nogil:
     cdef Py_ssize_t i, j, group, part, last = problem.n_samples - 1
     cdef double parts[3][PARTS]
     cdef double weighted, centre = 0, mean = 0, squares = 0, products = 0
-    if _is_flat(scorer, watch):
-        return 1
     # Moments are taken about one row's mean, so that a nearly constant map keeps its digits.
     _map_row(scorer, last)
     for j in range(last):
@@ -209,73 +217,3 @@ cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogi
             items[pair + j] = Keyed(values[j], problem.target_ranks[pair + j])
         pair += i
     return rank_error(items, pair, items + pair, problem.rank_weights, flat_range(problem), cutoff)
-
-
-cdef double _cosine_classes(Scorer* scorer) noexcept nogil:
-    # The map never passes `far`, so the absolute value drops out. Within a class, the summed
-    # |u_i - u_j|**2 / 2 of z unit vectors is z/2 times their scatter; between classes, the summed
-    # cosines are the product of the classes' summed unit vectors.
-    cdef const Problem* problem = scorer.problem
-    cdef double* earlier = scorer.class_sums
-    cdef const double* u
-    cdef double size, z, total, mean, scatter, error = (problem.far - 1) * problem.between_share
-    cdef int c, i, start, end
-    cdef size_t level
-    memset(earlier, 0, scorer.size * sizeof(double))
-    for c in range(problem.n_classes):
-        start, end = problem.class_starts[c], problem.class_starts[c + 1]
-        size, z, scatter = end - start, 0, 0
-        for i in range(start, end):
-            z += scorer.norms[i] > 0
-        for level in range(<size_t> scorer.size):
-            u = scorer.coordinates + level * problem.n_samples
-            total = 0
-            for i in range(start, end):
-                total += u[i]
-            mean = total / max(z, 1.0)
-            for i in range(start, end):
-                scatter += (u[i] - mean) ** 2 if scorer.norms[i] > 0 else 0
-            error += earlier[level] * problem.across[c] * total
-            earlier[level] += problem.across[c] * total
-        # Each pair with a zero vector is at 1.
-        error += problem.within[c] * (z * scatter + size * (size - 1) - z * (z - 1)) / 2
-    return error
-
-
-cdef double _summed_misses(const Keyed* rows, int n_rows, double far) noexcept nogil:
-    """The sum over pairs of weight * weight * |gap - far|, for ascending (norm, weight) rows."""
-    cdef double near_weight = 0, near_sum = 0, distant_weight = 0, distant_sum = 0, total = 0
-    cdef double norm, base = rows[n_rows // 2].key
-    cdef int i, n_distant = 0
-    for i in range(n_rows):
-        while rows[i].key - rows[n_distant].key > far:
-            distant_weight += rows[n_distant].payload
-            distant_sum += rows[n_distant].payload * (rows[n_distant].key - base)
-            n_distant += 1
-        # |gap - far| is far - gap, and twice the reverse more for the rows beyond `far`.
-        norm = rows[i].key - base
-        total += rows[i].payload * (
-            (far - norm) * (near_weight - 2 * distant_weight) + (near_sum - 2 * distant_sum)
-        )
-        near_weight += rows[i].payload
-        near_sum += rows[i].payload * norm
-    return total
-
-
-cdef double _magnitude_classes(Scorer* scorer) noexcept nogil:
-    # Sums over sorted norms need no pairs, and the pairs between classes are all less those within.
-    cdef const Problem* problem = scorer.problem
-    cdef int c, i, size, n = problem.n_samples
-    cdef Keyed* rows = scorer.items
-    cdef Keyed* members
-    cdef double error = 0
-    for i in range(n):
-        rows[i] = Keyed(scorer.norms[i], problem.across[problem.class_of[i]])
-    for c in range(problem.n_classes):
-        members = rows + problem.class_starts[c]
-        size = problem.class_starts[c + 1] - problem.class_starts[c]
-        sort_keyed(members, size, rows + n)
-        error += problem.within[c] / problem.across[c] ** 2 * _summed_misses(members, size, 0)
-        error -= _summed_misses(members, size, problem.far)
-    sort_keyed(rows, n, rows + n)
-    return error + _summed_misses(rows, n, problem.far)

@@ -16,7 +16,7 @@ from simmap._kernels.runtime cimport (
     should_stop,
     start_watch,
 )
-from simmap._kernels.search.exact cimport Scorer, scores_without_pairs, start_scorer, subset_error
+from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.problem cimport (
     CLASSES,
     GRADED,
@@ -34,6 +34,7 @@ from simmap._kernels.search.scan cimport (
     stage_bound,
     start_worker,
 )
+from simmap._kernels.search.scorer cimport Scorer
 from simmap._kernels.search.toplist cimport TopList, end_toplist, offer, read_toplist, start_toplist
 
 # In the order of the kernels' enums.
@@ -82,7 +83,7 @@ cdef class SearchProblem(_Owner):
 
     @property
     def scores_every_pair(self):
-        """Otherwise class sums or sorted norms give an error, in time linear in the rows."""
+        """Otherwise an error takes time linear in the rows."""
         return not scores_without_pairs(self.problem)
 
     def errors(self, const int[:, ::1] subsets, double cutoff=INFINITY):

@@ -4,6 +4,7 @@ built_once = [
   'front',
   'problem',
   'scan',
+  'shortcuts',
   'shuffled',
   'sorting',
   'spearman',

@@ -2,8 +2,8 @@ from libc.stdint cimport int64_t
 
 from simmap._kernels.runtime cimport Arena, Watch
 from simmap._kernels.search.enumerator cimport Enumerator
-from simmap._kernels.search.exact cimport Scorer
 from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.scorer cimport Scorer
 from simmap._kernels.search.screen cimport Run, Screen
 from simmap._kernels.search.sorting cimport Keyed
 from simmap._kernels.search.toplist cimport TopList

@@ -10,9 +10,10 @@ from libc.string cimport memcpy
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport Watch, allocate, end_watch, should_stop, start_watch
 from simmap._kernels.search.enumerator cimport Enumerator, seek, start_enumerator, step
-from simmap._kernels.search.exact cimport Scorer, scores_without_pairs, start_scorer, subset_error
+from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.front cimport SearchProblem, _Owner
-from simmap._kernels.search.problem cimport COSINE, Problem
+from simmap._kernels.search.problem cimport CLASSES, COSINE, Problem
+from simmap._kernels.search.scorer cimport Scorer
 from simmap._kernels.search.shuffle_screen cimport ShuffleScreen
 
 
@@ -63,7 +64,7 @@ cdef void _search_ranks(Worker* worker, int64_t start, int64_t stop) noexcept no
 
 
 cdef bint _suits(const Problem* problem, int size) noexcept nogil:
-    if problem.metric != COSINE or not scores_without_pairs(problem):
+    if problem.metric != COSINE or problem.kind != CLASSES or not scores_without_pairs(problem):
         return False
     return problem.unscreenable == NULL and problem.most_zeros < size and problem.far < 1e30
 

@@ -1,0 +1,138 @@
+"""Float64 errors in time linear in the rows, for the targets whose structure allows it."""
+
+from libc.math cimport NAN, sqrt
+from libc.string cimport memset
+
+from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.sorting cimport Keyed, sort_keyed
+
+
+cdef double cosine_graded(Scorer* scorer) noexcept nogil:
+    # With v the non-zero rows' unit vectors less their mean, and q = |v|**2 / 2, a pair's value is
+    # q_i + q_j - v_i.v_j. Its moments follow from those of v, and since the rows ascend by score,
+    # its products with the target from running sums. Centring keeps nearly parallel rows exact.
+    cdef const Problem* problem = scorer.problem
+    cdef size_t a, b, i, n = problem.n_samples, size = scorer.size
+    cdef const double* norms = scorer.norms
+    cdef double* q = scorer.values
+    cdef double* as_earlier = scorer.targets
+    cdef double* as_later = scorer.weights
+    cdef double* v
+    cdef double z = 0, total, earlier, squares = 0, products = 0
+    for i in range(n):
+        as_earlier[i] = problem.lower * problem.positions[i]
+        as_later[i] = problem.offset - problem.target_mean + problem.higher * problem.positions[i]
+        q[i] = 0
+        z += norms[i] > 0
+    if z < 2:
+        return NAN
+    for a in range(size):
+        v, total, earlier = scorer.centred + a * n, 0, 0
+        for i in range(n):
+            total += scorer.coordinates[a * n + i]
+        for i in range(n):
+            v[i] = scorer.coordinates[a * n + i] - total / z if norms[i] > 0 else 0
+        total = 0
+        for i in range(n):
+            q[i] += v[i] * v[i] / 2
+            products -= v[i] * (as_later[i] * total + earlier)
+            total += v[i]
+            earlier += as_earlier[i] * v[i]
+        for b in range(a + 1):
+            total = 0
+            for i in range(n):
+                total += v[i] * scorer.centred[b * n + i]
+            squares += total * total / (2 if a == b else 1)
+
+    cdef double n_earlier = 0, q_sum = 0, weighted_q_sum = 0, targets, target_sum = 0
+    earlier = 0
+    for i in range(n):
+        if norms[i] > 0:
+            targets = n_earlier * as_later[i] + earlier
+            target_sum += targets
+            products += q[i] * targets + as_later[i] * q_sum + weighted_q_sum
+            squares += z * q[i] * q[i]
+            n_earlier += 1
+            earlier += as_earlier[i]
+            q_sum += q[i]
+            weighted_q_sum += as_earlier[i] * q[i]
+    cdef double n_pairs = z * (z - 1) / 2, share = n_pairs / problem.n_pairs
+    cdef double mean = z * q_sum / n_pairs
+    cdef double variance = share * ((squares + q_sum * q_sum) / n_pairs - mean * mean)
+    if z < n:
+        # The other pairs are at 1, and their centred targets make up the sum to 0.
+        variance += share * (1 - share) * (1 - mean) ** 2
+        products -= target_sum
+    if not variance > 1e-3 * share * mean * mean:
+        return NAN
+    return 1 - products / problem.n_pairs / problem.target_sd / sqrt(variance)
+
+
+cdef double cosine_classes(Scorer* scorer) noexcept nogil:
+    # The map never passes `far`, so the absolute value drops out. Within a class, the summed
+    # |u_i - u_j|**2 / 2 of z unit vectors is z/2 times their scatter; between classes, the summed
+    # cosines are the product of the classes' summed unit vectors.
+    cdef const Problem* problem = scorer.problem
+    cdef double* earlier = scorer.class_sums
+    cdef const double* u
+    cdef double size, z, total, mean, scatter, error = (problem.far - 1) * problem.between_share
+    cdef int c, i, start, end
+    cdef size_t level
+    memset(earlier, 0, scorer.size * sizeof(double))
+    for c in range(problem.n_classes):
+        start, end = problem.class_starts[c], problem.class_starts[c + 1]
+        size, z, scatter = end - start, 0, 0
+        for i in range(start, end):
+            z += scorer.norms[i] > 0
+        for level in range(<size_t> scorer.size):
+            u = scorer.coordinates + level * problem.n_samples
+            total = 0
+            for i in range(start, end):
+                total += u[i]
+            mean = total / max(z, 1.0)
+            for i in range(start, end):
+                scatter += (u[i] - mean) ** 2 if scorer.norms[i] > 0 else 0
+            error += earlier[level] * problem.across[c] * total
+            earlier[level] += problem.across[c] * total
+        # Each pair with a zero vector is at 1.
+        error += problem.within[c] * (z * scatter + size * (size - 1) - z * (z - 1)) / 2
+    return error
+
+
+cdef double _summed_misses(const Keyed* rows, int n_rows, double far) noexcept nogil:
+    """The sum over pairs of weight * weight * |gap - far|, for ascending (norm, weight) rows."""
+    cdef double near_weight = 0, near_sum = 0, distant_weight = 0, distant_sum = 0, total = 0
+    cdef double norm, base = rows[n_rows // 2].key
+    cdef int i, n_distant = 0
+    for i in range(n_rows):
+        while rows[i].key - rows[n_distant].key > far:
+            distant_weight += rows[n_distant].payload
+            distant_sum += rows[n_distant].payload * (rows[n_distant].key - base)
+            n_distant += 1
+        # |gap - far| is far - gap, and twice the reverse more for the rows beyond `far`.
+        norm = rows[i].key - base
+        total += rows[i].payload * (
+            (far - norm) * (near_weight - 2 * distant_weight) + (near_sum - 2 * distant_sum)
+        )
+        near_weight += rows[i].payload
+        near_sum += rows[i].payload * norm
+    return total
+
+
+cdef double magnitude_classes(Scorer* scorer) noexcept nogil:
+    # Sums over sorted norms need no pairs, and the pairs between classes are all less those within.
+    cdef const Problem* problem = scorer.problem
+    cdef int c, i, size, n = problem.n_samples
+    cdef Keyed* rows = scorer.items
+    cdef Keyed* members
+    cdef double error = 0
+    for i in range(n):
+        rows[i] = Keyed(scorer.norms[i], problem.across[problem.class_of[i]])
+    for c in range(problem.n_classes):
+        members = rows + problem.class_starts[c]
+        size = problem.class_starts[c + 1] - problem.class_starts[c]
+        sort_keyed(members, size, rows + n)
+        error += problem.within[c] / problem.across[c] ** 2 * _summed_misses(members, size, 0)
+        error -= _summed_misses(members, size, problem.far)
+    sort_keyed(rows, n, rows + n)
+    return error + _summed_misses(rows, n, problem.far)
