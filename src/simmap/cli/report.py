@@ -42,6 +42,8 @@ SIZE = 3
 # timing, gives the same report on every machine.
 MOST_SUBSETS_BY_DEFAULT = 100_000
 MANY_ROWS = 2000
+# Subsets times rows. Past this, 999 shuffles take ten seconds or more.
+MUCH_WORK = 20_000_000
 IF_TOO_LONG = "Or run them with `simmap search --checkpoint FILE`."
 
 
@@ -61,7 +63,7 @@ IF_TOO_LONG = "Or run them with `simmap search --checkpoint FILE`."
     "--permutations",
     type=click.IntRange(0, MAX_PERMUTATIONS),
     metavar="N",
-    help=f"Shuffles for the p-value; 0 for none.  [default: 999; 99 past {MANY_ROWS:,} rows]",
+    help="Shuffles for the p-value; 0 for none.  [default: 999; 99 for a large search]",
 )
 @table_options()
 @seed_option
@@ -91,7 +93,8 @@ def command(
     if click.get_current_context().get_parameter_source("sizes") is ParameterSource.DEFAULT:
         searching = replace(searching, sizes=(_default_size(study, searching),))
     if permutations is None:
-        permutations = 999 if features.n_samples <= MANY_ROWS else 99
+        work = comb(features.n_features, max(searching.sizes)) * features.n_samples
+        permutations = 99 if features.n_samples > MANY_ROWS or work > MUCH_WORK else 999
 
     notes = _design_notes(study, wants_test=permutations > 0)
     for each in notes:
