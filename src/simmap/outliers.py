@@ -165,7 +165,7 @@ def explain_outliers(
             _shares(similarity_map.features.values[classmates], similarity_map.metric)[within],
             _deviations(original.values[classmates])[within],
         )
-        typical[listed] = np.median(original.values[classmates], axis=0)
+        typical[listed] = _medians(original.values[classmates])
     columns = np.argsort(-blame, axis=1, kind="stable")[:, :n_features]
 
     row_labels = distinct_ids(original.row_labels)
@@ -209,10 +209,16 @@ def _median_distances(similarity_map: SimilarityMap, positions: NDArray[np.intp]
     return medians
 
 
+def _medians(values: Array) -> Array:
+    """Each column's median. NumPy's vectorised sort is quicker than its `median`."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
 def _deviations(values: Array) -> Array:
     """How far each value is from its column's median, in robust standard deviations."""
-    gaps = np.abs(values - np.median(values, axis=0))
-    caps = np.quantile(gaps, 0.9, axis=0, method="lower")
+    gaps = np.abs(values - _medians(values))
+    caps = np.sort(gaps, axis=0)[int(0.9 * (len(gaps) - 1))]
     # Where nearly all values are equal, the few others are all that there is to go by.
     capped = np.minimum(gaps, np.where(caps > 0, caps, np.inf))
     spreads = np.sqrt(np.mean(capped**2, axis=0)) / NORMAL_CAPPED_RMS
@@ -236,8 +242,8 @@ def _shares(scaled: Array, metric: str) -> Array:
         squares = scaled**2
         squared_norms = squares.sum(axis=1, keepdims=True)
         side = np.sign(squared_norms - np.median(squared_norms))
-        return side * (squares - np.median(squares, axis=0))
+        return side * (squares - _medians(squares))
     if metric == "cosine":
         norms = np.linalg.norm(scaled, axis=1, keepdims=True)
         scaled = scaled / np.where(norms > 0, norms, 1)
-    return (scaled - np.median(scaled, axis=0)) ** 2
+    return (scaled - _medians(scaled)) ** 2

@@ -1,6 +1,5 @@
-"""Reading feature tables as other programs write them, and writing CSV files."""
+"""Reading feature tables as other programs write them."""
 
-from simmap.export import write_csv
-from simmap.io.reading import read_table
+import lazy_loader
 
-__all__ = ["read_table", "write_csv"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

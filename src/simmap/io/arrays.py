@@ -40,7 +40,8 @@ def _table_of_frame(frame: pd.DataFrame, source: Source) -> Table:
         for name, dtype in frame.dtypes.items()
         if dtype.kind in "iuf" and not isinstance(dtype, np.dtype)
     ]
-    frame = frame.astype(dict.fromkeys(nullable, np.float64))
+    if nullable:
+        frame = frame.astype(dict.fromkeys(nullable, np.float64))
     return tidy(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), list(frame.columns), source)
 
 

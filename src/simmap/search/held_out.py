@@ -181,9 +181,10 @@ def _scaled_as_trained(values: Floats, trained: Search, subset: Rows) -> Floats:
 def _weighted_sums(whole: SimilarityMap, held: Rows, seen: Rows, weights: Floats) -> Floats:
     """Each held-out row's map values to the seen rows, times `weights`."""
     step = max(1, CELLS_AT_A_TIME // len(seen))
-    sums: Floats = np.concatenate(
-        [whole.block(held[at : at + step], seen) @ weights for at in range(0, len(held), step)]
-    )
+    blocks = (whole.block(held[at : at + step], seen) for at in range(0, len(held), step))
+    # Not `@`, since BLAS's threads would ignore `n_threads` and spin against OpenMP's.
+    by_row = np.ascontiguousarray(weights.T)
+    sums: Floats = np.concatenate([np.einsum("ij,...j->i...", block, by_row) for block in blocks])
     # Sums that are equal but for rounding must tie.
     return (sums / float(np.abs(sums).max() or 1)).round(10)
 
