@@ -181,6 +181,13 @@ def test_a_pickled_map_leaves_its_values_behind():
     assert_array_equal(pickle.loads(stored).values, values)
 
 
+def test_threads_that_mirror_a_wide_table_leave_each_other_alone(isa):
+    X = noise(200, 1200)
+    alone = similarity_map(X, scale="none", n_threads=1).values
+    for n_threads in (2, 3, 8) * 10:
+        assert_array_equal(similarity_map(X, scale="none", n_threads=n_threads).values, alone)
+
+
 @every_metric
 @pytest.mark.parametrize("n_features", [5, 400])
 def test_a_block_has_the_bits_of_the_whole(isa, metric, n_features):

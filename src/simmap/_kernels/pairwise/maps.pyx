@@ -65,6 +65,10 @@ cdef void fill_and_mirror(
     part.n_rows = min(part.n_rows, left + part.n_columns - top)
     if part.n_rows <= 0:
         return
+    if left < top:
+        # Tiles reach below the diagonal. Left of `top`, they would meet another thread's mirroring.
+        part = part_of(part, 0, top - left, part.n_rows, part.n_columns)
+        left = top
     tiles[0].fill(samples, part, left - top, scratch)
     cdef Py_ssize_t bottom = top + part.n_rows
     while top < bottom:
