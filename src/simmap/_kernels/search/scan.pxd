@@ -31,7 +31,7 @@ cdef struct Worker:
     Scorer scorer
     void* quick_scratch
     void* general_scratch
-    bint uses_quick
+    int n_general_batches  # to come, before the quick screen is tried again
     # The batch being gathered.
     Run* runs
     int* prefixes
@@ -43,7 +43,6 @@ cdef struct Worker:
     int* waiting_subsets
     int n_waiting
     int64_t n_screened
-    int64_t n_quick  # of those, by the quick screen
     int64_t n_misjudged  # passed the first screen, yet proved clearly too poor
     int64_t n_scored
 

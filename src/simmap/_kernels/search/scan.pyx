@@ -17,6 +17,8 @@ cdef enum:
     BATCH = 512
     MOST_WAITING = 2048
     FEW_LOOSE = 24
+    MANY_MISJUDGED = 256
+    GENERAL_BATCHES = 8
     # From here on, scoring sorted norms in float64 beats the general kernel.
     MANY_ROWS = 1600
 
@@ -63,8 +65,8 @@ cdef void start_worker(
     cdef size_t subset_bytes = plan.size * sizeof(int)
     worker.plan, worker.best, worker.watch = plan, best, NULL
     worker.n_runs = worker.n_batched = worker.n_waiting = 0
-    worker.n_screened = worker.n_quick = worker.n_misjudged = worker.n_scored = 0
-    worker.uses_quick = plan.quick.screen != NULL
+    worker.n_screened = worker.n_misjudged = worker.n_scored = 0
+    worker.n_general_batches = 0
     start_enumerator(&worker.walk, problem.n_features, plan.size, plan.n_fixed, arena)
     start_scorer(&worker.scorer, problem, plan.size, arena)
     if plan.quick.screen != NULL:
@@ -160,7 +162,7 @@ cdef void _refine_waiting(Worker* worker, int first) noexcept nogil:
 cdef void _prove_waiting(Worker* worker) noexcept nogil:
     # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
     cdef const Plan* plan = worker.plan
-    cdef bint can_refine = worker.uses_quick and plan.general.screen != NULL
+    cdef bint can_refine = plan.quick.screen != NULL and plan.general.screen != NULL
     cdef double wide = 0.02 * error_scale(plan.problem)
     cdef const int* subset
     cdef double error
@@ -208,19 +210,40 @@ cdef inline void _add_waiting(
     worker.n_waiting += 1
 
 
+cdef int _count_survivors(Worker* worker, bint quick) noexcept nogil:
+    _bound(worker, quick, worker.runs, worker.n_runs, worker.n_batched, worker.bounds)
+    cdef float cutoff = _screen_cutoff(worker)
+    cdef int i, n_rejected = 0
+    for i in range(worker.n_batched):
+        n_rejected += worker.bounds[i] > cutoff
+    return worker.n_batched - n_rejected
+
+
+cdef int _bound_batch(Worker* worker) noexcept nogil:
+    """Bound the batch with the screen that pays, and return how many survive."""
+    cdef int n_survivors
+    if worker.plan.quick.screen == NULL:
+        return _count_survivors(worker, False)
+    if worker.n_general_batches == 0:
+        n_survivors = _count_survivors(worker, True)
+        # Survivors are no sign of a loose bound until many have proved poor: the cutoff may lag.
+        if worker.plan.general.screen == NULL or worker.n_misjudged < MANY_MISJUDGED:
+            return n_survivors
+        if n_survivors <= worker.n_batched // 8:
+            return n_survivors
+        worker.n_general_batches = GENERAL_BATCHES
+    worker.n_general_batches -= 1
+    return _count_survivors(worker, False)
+
+
 cdef void _screen_batch(Worker* worker) noexcept nogil:
     cdef const float* bounds = worker.bounds
     cdef const Run* run
-    cdef int r, i, n_rejected
+    cdef int r, i
     cdef float cutoff
-    if worker.n_runs and not should_stop(worker.watch):
-        _bound(
-            worker, worker.uses_quick, worker.runs, worker.n_runs, worker.n_batched, worker.bounds
-        )
-        cutoff, n_rejected = _screen_cutoff(worker), 0
-        for i in range(worker.n_batched):
-            n_rejected += bounds[i] > cutoff
-        for r in range(worker.n_runs if n_rejected < worker.n_batched else 0):
+    if worker.n_runs and not should_stop(worker.watch) and _bound_batch(worker):
+        cutoff = _screen_cutoff(worker)
+        for r in range(worker.n_runs):
             run = worker.runs + r
             for i in range(run.count):
                 if not bounds[i] > cutoff:
@@ -230,15 +253,7 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
                         cutoff = _screen_cutoff(worker)
             bounds += run.count
     worker.n_screened += worker.n_batched
-    worker.n_quick += worker.n_batched * worker.uses_quick
     worker.n_runs = worker.n_batched = 0
-    # A quick screen that lets too much through costs more than it saves. It gets another chance
-    # as the count of screened subsets grows, and with it the cutoff falls.
-    cdef bint pays = worker.n_misjudged <= 256 + worker.n_quick // 8 + worker.n_screened // 256
-    if worker.plan.quick.screen != NULL and worker.plan.general.screen != NULL:
-        if pays != worker.uses_quick:
-            _prove_waiting(worker)
-            worker.uses_quick = pays
 
 
 cdef inline void _add_run(Worker* worker, const int* prefix, int first, int count) noexcept nogil:
