@@ -217,7 +217,7 @@ cdef bint _start_question(
 cdef Status _create_objective(const problems.Question* question, Objective** out) noexcept nogil:
     cdef Arena arena = Arena(NULL, False)
     cdef OwnedObjective* own = <OwnedObjective*> allocate(&arena, sizeof(OwnedObjective))
-    cdef const problems.Problem* problem = problems.create_problem(question, &arena)
+    cdef const problems.Problem* problem = problems.create_problem(question, &arena, NULL)
     if arena.failed:
         return _close(&arena)
     # A constant target leaves only rounding in its spread.

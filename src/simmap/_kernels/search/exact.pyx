@@ -216,4 +216,6 @@ cdef double _spearman(Scorer* scorer, double cutoff, Watch* watch) noexcept nogi
         for j in range(i):
             items[pair + j] = Keyed(values[j], problem.target_ranks[pair + j])
         pair += i
-    return rank_error(items, pair, items + pair, problem.rank_weights, flat_range(problem), cutoff)
+    return rank_error(
+        items, pair, items + pair, problem.rank_weights, flat_range(problem), cutoff, watch
+    )

@@ -77,8 +77,10 @@ cdef class SearchProblem(_Owner):
         else:
             self.matrix = matrix
             question.kind, question.matrix = MATRIX, &self.matrix[0, 0]
+        cdef Watch watch = start_watch()
         with nogil:
-            self.problem = create_problem(&question, &self.arena)
+            self.problem = create_problem(&question, &self.arena, &watch)
+        end_watch(&watch)
         self.check_memory()
 
     @property

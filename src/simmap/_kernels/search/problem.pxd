@@ -1,4 +1,4 @@
-from simmap._kernels.runtime cimport Arena
+from simmap._kernels.runtime cimport Arena, Watch
 from simmap._kernels.search.spearman cimport RankWeights
 
 
@@ -83,8 +83,8 @@ cdef struct Problem:
     double unit
 
 
-# NULL if memory ran out. The arena owns the result.
-cdef Problem* create_problem(const Question* question, Arena* arena) noexcept nogil
+# NULL if memory ran out. The arena owns the result, which is unusable if the watch has stopped.
+cdef Problem* create_problem(const Question* question, Arena* arena, Watch* watch) noexcept nogil
 # Writes the target and the weight of pairs (i, 0) .. (i, i - 1).
 cdef void target_row(const Problem* problem, int i, double* values) noexcept nogil
 cdef void weight_row(const Problem* problem, int i, double* weights) noexcept nogil

@@ -3,12 +3,12 @@
 from libc.math cimport fabs, ilogb, ldexp, sqrt
 from libc.string cimport memcpy
 
-from simmap._kernels.runtime cimport allocate, release
+from simmap._kernels.runtime cimport allocate, release, should_stop
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 from simmap._kernels.search.spearman cimport RankWeights, centre_ranks
 
 
-cdef Problem* create_problem(const Question* question, Arena* arena) noexcept nogil:
+cdef Problem* create_problem(const Question* question, Arena* arena, Watch* watch) noexcept nogil:
     cdef size_t n = question.n_samples, n_features = question.n_features
     cdef Problem* problem = <Problem*> allocate(arena, sizeof(Problem))
     cdef Arena scratch = Arena(NULL, False)
@@ -49,7 +49,7 @@ cdef Problem* create_problem(const Question* question, Arena* arena) noexcept no
         else:
             _describe_matrix(problem)
         if n_sorted:
-            _rank_target(problem, items, row)
+            _rank_target(problem, items, row, watch)
         elif n_ranks:
             _rank_classes(problem)
         _copy_for_screens(problem, row)
@@ -166,20 +166,25 @@ cdef void _describe_matrix(Problem* problem) noexcept nogil:
     problem.target_sd = sqrt(total / problem.n_pairs) / gain
 
 
-cdef void _rank_target(Problem* problem, Keyed* items, double* row) noexcept nogil:
+cdef void _rank_target(Problem* problem, Keyed* items, double* row, Watch* watch) noexcept nogil:
     cdef size_t pair = 0
     cdef double squares = 0
     cdef int i, j
     for i in range(1, problem.n_samples):
+        if should_stop(watch):
+            return
         target_row(problem, i, row)
         for j in range(i):
             items[pair] = Keyed(row[j], pair)
             pair += 1
-    centre_ranks(items, problem.n_pairs, items + problem.n_pairs)
+    if not centre_ranks(items, problem.n_pairs, items + problem.n_pairs, watch):
+        return
     for pair in range(problem.n_pairs):
         squares += items[pair].key ** 2
     cdef double gain = 1 / sqrt(squares * problem.n_pairs)
     for pair in range(problem.n_pairs):
+        if pair % 65536 == 0 and should_stop(watch):
+            return
         problem.target_ranks[<size_t> items[pair].payload] = items[pair].key * gain
     problem.rank_weights = RankWeights(1.0 / problem.n_pairs, 0, 0)
 

@@ -1,3 +1,4 @@
+from simmap._kernels.runtime cimport Watch
 from simmap._kernels.search.sorting cimport Keyed
 
 
@@ -11,11 +12,12 @@ cdef struct RankWeights:
     double if_positive
     double if_negative
 
-# Sorts the items and replaces each key by its average rank less the middle rank.
-cdef void centre_ranks(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil
+# Sorts the items and replaces each key by its average rank less the middle rank. False if the
+# watch stopped it.
+cdef bint centre_ranks(Keyed* items, size_t n_items, Keyed* spare, Watch* watch) noexcept nogil
 # 1 - the weighted correlation of the keys' ranks with the target; or only a lower bound on it, if
 # that bound is above `cutoff`. `spare` holds max(n_items, 2 * RANK_BINS).
 cdef double rank_error(
     Keyed* items, size_t n_items, Keyed* spare, RankWeights weights, double flat_range,
-    double cutoff,
+    double cutoff, Watch* watch,
 ) noexcept nogil

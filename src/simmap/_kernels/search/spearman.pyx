@@ -1,9 +1,9 @@
 """Spearman's loss, with a screen that counts values into bins instead of sorting them."""
 
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
-from simmap._kernels.search.sorting cimport sort_keyed
+from simmap._kernels.search.sorting cimport sort_watched
 
 
 cdef struct Bin:
@@ -12,9 +12,10 @@ cdef struct Bin:
     double payload
 
 
-cdef void centre_ranks(Keyed* items, size_t n_items, Keyed* spare) noexcept nogil:
+cdef bint centre_ranks(Keyed* items, size_t n_items, Keyed* spare, Watch* watch) noexcept nogil:
     cdef size_t i, end, start = 0
-    sort_keyed(items, n_items, spare)
+    if not sort_watched(items, n_items, spare, watch):
+        return False
     while start < n_items:
         end = start + 1
         while end < n_items and items[end].key == items[start].key:
@@ -22,6 +23,7 @@ cdef void centre_ranks(Keyed* items, size_t n_items, Keyed* spare) noexcept nogi
         for i in range(start, end):
             items[i].key = (<double> start + end - n_items) / 2
         start = end
+    return True
 
 
 cdef inline double _weight(RankWeights weights, double payload) noexcept nogil:
@@ -65,7 +67,7 @@ cdef double _binned_bound(
 
 cdef double rank_error(
     Keyed* items, size_t n_items, Keyed* spare, RankWeights weights, double flat_range,
-    double cutoff,
+    double cutoff, Watch* watch,
 ) noexcept nogil:
     cdef double bound, weighted, low = items[0].key, high = low, mean = 0, squares = 0, products = 0
     cdef size_t i
@@ -77,7 +79,8 @@ cdef double rank_error(
         bound = _binned_bound(items, n_items, <Bin*> spare, weights, low, high)
         if bound > cutoff:
             return bound
-    centre_ranks(items, n_items, spare)
+    if not centre_ranks(items, n_items, spare, watch):
+        return INFINITY
     for i in range(n_items):
         weighted = _weight(weights, items[i].payload) * items[i].key
         mean += weighted
