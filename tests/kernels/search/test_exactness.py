@@ -146,3 +146,15 @@ def test_errors_from_sums_over_many_rows_equal_the_definition(table, metric, kin
     np.testing.assert_allclose(
         objective.errors(list(expected)), list(expected.values()), rtol=1e-10
     )
+
+
+def test_a_graded_cosine_error_keeps_its_digits_on_nearly_parallel_rows():
+    rng = np.random.default_rng(11)
+    X = np.tile([3.0, 1.0], (2000, 1))
+    X[:200] += 1e-5 * rng.normal(size=(200, 2))
+    scores = np.arange(2000)
+    found = make_objective(X, targets.graded(scores), scale="none").errors([[0, 1]])
+    expected = reference.all_errors(
+        X, *reference.graded_target(scores), 2, "cosine", "none", "pearson"
+    )
+    np.testing.assert_allclose(found, expected[0, 1], rtol=1e-10)

@@ -7,6 +7,17 @@ from simmap._kernels.search.problem cimport Problem
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 
 
+cdef void _centre(
+    const double* values, const double* norms, size_t n, double n_nonzero, double* centred
+) noexcept nogil:
+    cdef double total = 0
+    cdef size_t i
+    for i in range(n):
+        total += values[i]
+    for i in range(n):
+        centred[i] = values[i] - total / n_nonzero if norms[i] > 0 else 0
+
+
 cdef double cosine_graded(Scorer* scorer) noexcept nogil:
     # With v the non-zero rows' unit vectors less their mean, and q = |v|**2 / 2, a pair's value is
     # q_i + q_j - v_i.v_j. Its moments follow from those of v, and since the rows ascend by score,
@@ -27,12 +38,11 @@ cdef double cosine_graded(Scorer* scorer) noexcept nogil:
     if z < 2:
         return NAN
     for a in range(size):
-        v, total, earlier = scorer.centred + a * n, 0, 0
-        for i in range(n):
-            total += scorer.coordinates[a * n + i]
-        for i in range(n):
-            v[i] = scorer.coordinates[a * n + i] - total / z if norms[i] > 0 else 0
-        total = 0
+        v = scorer.centred + a * n
+        # Twice, since the formulas need a sum of 0 and the first mean is rounded at the size of u.
+        _centre(scorer.coordinates + a * n, norms, n, z, v)
+        _centre(v, norms, n, z, v)
+        total = earlier = 0
         for i in range(n):
             q[i] += v[i] * v[i] / 2
             products -= v[i] * (as_later[i] * total + earlier)
