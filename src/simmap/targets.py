@@ -83,7 +83,7 @@ class ClassTarget(LabelledTarget):
         n_classes, name = len(self.labels.levels), self.labels.name
         if n_classes < 2:
             raise InputError(f"{name!r} holds a single class, and a target needs two or more.")
-        if n_classes == len(self):
+        if n_classes == len(self) > 2:
             raise InputError(
                 f"Every row of {name!r} is a class of its own, so the target is constant. "
                 "If these are scores, use a graded target."
@@ -110,11 +110,9 @@ class GradedTarget(LabelledTarget):
         check_choice("shape", self.shape, SHAPES)
         counts = self.labels.counts
         # Under the sharp shape, a pair's value ignores its higher member.
-        only_the_top_differs = len(counts) == 2 and counts[1] == 1
+        only_the_top_differs = len(counts) == 2 and counts[0] > counts[1] == 1
         if len(counts) < 2 or (self.shape == "converging-sharp" and only_the_top_differs):
             raise InputError(f"{self.labels.name!r} varies too little: the target is constant.")
-        if len(self) < 3:
-            raise InputError("A graded target of two rows is constant; it needs three or more.")
 
     @cached_property
     def positions(self) -> NDArray[np.float64]:
@@ -145,8 +143,8 @@ class MatrixTarget(Target):
         n = len(self.matrix)
         # Dropping the first cell and folding at n + 1 puts the diagonal in the last column.
         off_diagonal = self.matrix.reshape(-1)[1:].reshape(n - 1, n + 1)[:, :-1]
-        # Values this close differ only by rounding.
-        if n < 3 or off_diagonal.min() >= (1 - 1e-8) * off_diagonal.max():
+        # Values this close differ only by rounding. A lone pair need only differ from 0.
+        if n < 2 or (off_diagonal.min() if n > 2 else 0) >= (1 - 1e-8) * off_diagonal.max():
             raise InputError("The target matrix is constant: every pair has the same value.")
 
     def __len__(self) -> int:

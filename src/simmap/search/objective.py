@@ -101,6 +101,8 @@ class Objective:
         if self.loss != "absolute":
             return 1.0
         n = len(self.target)
+        if n == 2:
+            return 0.0
         if isinstance(self.target, ClassTarget):
             counts = self.target.labels.counts
             within = 0.5 if self.balance else counts @ (counts - 1) / (n * (n - 1))

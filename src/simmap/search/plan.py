@@ -77,6 +77,8 @@ class Search:
 
     def on_rows(self, rows: NDArray[np.intp]) -> Self:
         """The same search, knowing nothing of the other rows: not even their scale."""
+        if len(rows) < 3:
+            raise InputError("Fewer than three rows say nothing about which features are best.")
         features, target = self.features.take_rows(rows), self.target.take(rows)
         return self._built(features, target, self.size, self.options)
 

@@ -158,3 +158,18 @@ def test_a_graded_cosine_error_keeps_its_digits_on_nearly_parallel_rows():
         X, *reference.graded_target(scores), 2, "cosine", "none", "pearson"
     )
     np.testing.assert_allclose(found, expected[0, 1], rtol=1e-10)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("metric", METRICS)
+def test_two_rows_can_be_searched(metric, loss):
+    X = np.random.default_rng(12).normal(size=(2, 5))
+    for target in (
+        targets.classes(["a", "b"]),
+        targets.from_matrix([[0, 0.4], [0.4, 0]]),
+        *(targets.graded([3, 1], shape=shape) for shape in targets.SHAPES),
+    ):
+        pair = target.values[0, 1:]
+        expected = reference.all_errors(X, pair, np.ones(1), 2, metric, "none", loss)
+        found = search(make_objective(X, target, metric=metric, loss=loss, scale="none"), 2)
+        np.testing.assert_allclose(found.errors, sorted(expected.values()), rtol=1e-12)

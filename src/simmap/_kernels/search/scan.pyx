@@ -42,6 +42,9 @@ cdef void make_plan(
     cdef bint is_linear = scores_without_pairs(problem), is_cosine = problem.metric == COSINE
     plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
     plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
+    # The screens' margins assume more than one pair.
+    if problem.n_pairs == 1:
+        return
     # Ranks have a screen of their own, and float32 cannot hold every `far`.
     if problem.loss == SPEARMAN or (problem.loss == ABSOLUTE and problem.far * problem.unit > 1e30):
         return
