@@ -235,6 +235,8 @@ cdef int _bound_batch(Worker* worker) noexcept nogil:
         if n_survivors <= worker.n_batched // 8:
             return n_survivors
         worker.n_general_batches = GENERAL_BATCHES
+        # Few survive the general kernel, so the cutoff would otherwise lag for long.
+        _prove_waiting(worker)
     worker.n_general_batches -= 1
     return _count_survivors(worker, False)
 
