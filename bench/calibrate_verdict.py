@@ -14,7 +14,7 @@ import numpy as np
 from sklearn import datasets
 
 from simmap import analyze_clusters
-from simmap.clusters.analysis import MinimumAtLimitWarning
+from simmap.clusters._analysis import MinimumAtLimitWarning
 from tests.clusters import shapes
 from tests.shared_data import DATA
 

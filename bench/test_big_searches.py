@@ -14,7 +14,7 @@ import pytest
 from bench.labelled_tables import NAMES, labelled_table
 from bench.timing import best_time, race
 from simmap import estimate_search, search_subsets, targets
-from simmap.search.checkpoint import Checkpoint
+from simmap.search._checkpoint import Checkpoint
 
 LONG_SECONDS = float(os.environ.get("SIMMAP_BENCH_SECONDS", 2))
 EXACT_SECONDS = float(os.environ.get("SIMMAP_BENCH_EXACT_SECONDS", 0.5))

@@ -6,8 +6,8 @@ import pytest
 
 from bench.timing import race
 from simmap import read_table
-from simmap.cli.dataset import TableOptions, load_dataset
-from simmap.export import write_csv
+from simmap._core.export import write_csv
+from simmap.cli._dataset import TableOptions, load_dataset
 
 # Each is about 100 MB as CSV. 6,373 is the size of openSMILE's largest feature set.
 SHAPES = {"tall": (830_000, 10), "middle": (95_000, 100), "wide": (1_500, 6_373)}

@@ -13,9 +13,9 @@ from scipy.spatial.distance import pdist, squareform
 from bench.search_peers import numba_call, pdist_call, table
 from bench.timing import race
 from simmap import search_subsets, targets
+from simmap._core.features import SCALES
 from simmap._kernels.runtime import thread_count
-from simmap.features import SCALES
-from simmap.search.objective import Scanner
+from simmap.search._objective import Scanner
 from tests import reference
 from tests.search_cases import make_objective
 

@@ -12,7 +12,7 @@ from scipy.fft import irfft, rfft
 
 from bench.timing import race
 from simmap import speech
-from simmap.speech import praat
+from simmap.speech import _praat as praat
 from tests.shared_data import DATA
 from tests.speech.made import joined, voice
 

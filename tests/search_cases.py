@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from simmap import targets
-from simmap.features import Features
-from simmap.search.objective import Objective
+from simmap._core.features import Features
+from simmap.search._objective import Objective
 from tests import reference
 
 TABLES = (

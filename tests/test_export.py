@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simmap import read_table
-from simmap.export import write_csv
+from simmap._core.export import write_csv
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " =1", "'=1", '=HYPERLINK("a","b")']
 TEXTS = [*FORMULAS, "a,b", "a;b", "two\nlines", "голос", "o'neil", 'say "a"']

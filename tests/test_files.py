@@ -1,7 +1,7 @@
 import pytest
 
 from simmap import InputError
-from simmap.files import atomic_path, check_output
+from simmap._core.files import atomic_path, check_output
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):

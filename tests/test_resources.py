@@ -1,6 +1,7 @@
 import pytest
 
-from simmap import TooLargeError, resources
+from simmap import TooLargeError
+from simmap._core import resources
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from simmap import InputError
-from simmap.seeds import draw_seed
+from simmap._core.seeds import draw_seed
 
 
 @pytest.mark.parametrize("seed", [0, np.int64(7), 2**64 - 1])

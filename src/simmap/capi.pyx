@@ -1,6 +1,7 @@
 """The public Cython interface: argument checks in front of the kernels. capi.pxd documents it."""
 
-from simmap import features, targets
+from simmap._core import features
+from simmap import targets
 from simmap._kernels import runtime
 
 from libc.limits cimport INT_MAX

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simmap.errors import check_count
-from simmap.seeds import RngLike, draw_seed
+from simmap._core.errors import check_count
+from simmap._core.seeds import RngLike, draw_seed
 
 if TYPE_CHECKING:
     import pandas as pd

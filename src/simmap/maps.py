@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.dates import time_order
+from simmap._core.errors import InputError, check_count
+from simmap._core.features import Features, TableLike
+from simmap._core.labels import Labels, has_own_order, read_only
+from simmap._core.metrics import METRICS, resolve_scale
+from simmap._core.resources import require_memory
+from simmap._core.results import notebook_html
 from simmap._kernels.pairwise.maps import Pairs, copy_rows
 from simmap._kernels.pairwise.means import group_sums, magnitude_sums
 from simmap._kernels.runtime import thread_count
-from simmap.dates import time_order
-from simmap.errors import InputError, check_count
-from simmap.features import METRICS, Features, TableLike, resolve_scale
-from simmap.labels import Labels, has_own_order, read_only
-from simmap.resources import require_memory
-from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,7 @@ class SimilarityMap:
 
     @cached_property
     def _pairs(self) -> Pairs:
-        return Pairs(np.ascontiguousarray(self.features.values), METRICS.index(self.metric))
+        return Pairs(np.ascontiguousarray(self.features.values), METRICS[self.metric].code)
 
     @cached_property
     def row_labels(self) -> tuple[str, ...]:
@@ -165,7 +166,7 @@ class SimilarityMap:
         units -= np.repeat(centres, sizes, axis=0)
         spread = np.add.reduceat(np.einsum("ij,ij->i", units, units) + is_zero, starts) / sizes
         pixels = np.arange(len(sizes))
-        means = Pairs(centres, METRICS.index("euclidean")).block(
+        means = Pairs(centres, METRICS["euclidean"].code).block(
             pixels, pixels, thread_count(self.n_threads)
         )
         means *= means

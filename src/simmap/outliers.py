@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simmap.errors import InputError, check_count
-from simmap.labels import Labels, distinct_ids, read_only
+from simmap._core.errors import InputError, check_count
+from simmap._core.labels import Labels, distinct_ids, read_only
+from simmap._core.results import notebook_html
 from simmap.maps import SimilarityMap
-from simmap.results import notebook_html
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simmap.errors import InputError, check_choice
-from simmap.labels import Labels, average_ranks, has_own_order, pandas_index, read_only
-from simmap.resources import require_memory
+from simmap._core.errors import InputError, check_choice
+from simmap._core.labels import Labels, average_ranks, has_own_order, pandas_index, read_only
+from simmap._core.resources import require_memory
 
 __all__ = [
     "SHAPES",

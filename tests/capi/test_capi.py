@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
 import simmap
-from simmap.clusters.kmeans import gla, random_swap
-from simmap.features import METRICS
+from simmap._core.features import METRICS
+from simmap.clusters._kmeans import gla, random_swap
 from tests.capi.building import CONSUMER, compile_module
 from tests.pages import ROOT, code_in
 

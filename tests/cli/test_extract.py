@@ -10,9 +10,9 @@ import soundfile
 from numpy.testing import assert_allclose
 
 from simmap.cli import main
-from simmap.cli.extract_summary import missing_summary
+from simmap.cli._extract_summary import missing_summary
 from simmap.speech import cepstral_frames
-from simmap.speech.table import FeatureTable
+from simmap.speech._feature_table import FeatureTable
 from tests.speech.made import RATE, textgrid, voice
 
 pytest.importorskip("parselmouth")

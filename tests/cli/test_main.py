@@ -14,8 +14,8 @@ import pytest
 
 import simmap
 from simmap import cli
-from simmap.cli import options
-from simmap.errors import InputError, MissingExtraError
+from simmap._core.errors import InputError, MissingExtraError
+from simmap.cli import _options as options
 from tests.shared_data import data_file
 
 
@@ -35,7 +35,7 @@ def as_demo(monkeypatch):
 
     def install(function):
         command = click.command()(options.quiet_option(function))
-        monkeypatch.setitem(sys.modules, "simmap.cli.demo", SimpleNamespace(command=command))
+        monkeypatch.setitem(sys.modules, "simmap.cli._demo", SimpleNamespace(command=command))
 
     return install
 

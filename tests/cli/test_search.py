@@ -239,7 +239,7 @@ def test_a_search_of_over_a_day_is_refused_with_the_ways_out(search):
 
 @pytest.mark.parametrize("way_out", ["--force", "--checkpoint c.json"])
 def test_the_user_may_insist(search, monkeypatch, way_out):
-    monkeypatch.setattr("simmap.cli.search_time.DAY", 0)
+    monkeypatch.setattr("simmap.cli._search_time.DAY", 0)
     search("plain.csv --classes status --size 2", status=1)
     search(f"plain.csv --classes status --size 2 {way_out}")
 
@@ -289,5 +289,5 @@ def test_the_results_are_drawn(search, tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, simmap.cli.search; print({'pandas', 'scipy'} & set(sys.modules))"
+    code = "import sys, simmap.cli._search; print({'pandas', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,7 +7,7 @@ from sklearn.metrics import calinski_harabasz_score
 from threadpoolctl import threadpool_limits
 
 from simmap import InputError, analyze_clusters, centroid_index
-from simmap.clusters.analysis import MinimumAtLimitWarning
+from simmap.clusters._analysis import MinimumAtLimitWarning
 from tests.clusters import shapes
 
 X, CENTRES = shapes.three_blobs()

@@ -11,7 +11,7 @@ import pytest
 
 from simmap import gla, random_swap
 from simmap._kernels import dispatch
-from simmap.clusters.kmeans import sweep
+from simmap.clusters._kmeans import sweep
 
 CALLS = {
     "gla": lambda X, k, **options: gla(X, X[:k], **options),

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 
 from simmap import InputError, TooLargeError, centroid_index, random_swap
-from simmap.clusters.kmeans import sweep
+from simmap.clusters._kmeans import sweep
 from tests.clusters.franti import BEST_KNOWN_SSE, franti_set
 from tests.clusters.lloyd import KINDS, lloyd
 

@@ -6,13 +6,13 @@ from scipy.stats import binom
 from sklearn.datasets import load_digits, load_iris
 
 from simmap import analyze_clusters
-from simmap.clusters.hills import two_hills
-from simmap.clusters.sample import block_length
-from simmap.clusters.valleys import RIDGE, valley_p_value
+from simmap.clusters._hills import two_hills
+from simmap.clusters._sample import block_length
+from simmap.clusters._valleys import RIDGE, valley_p_value
 from tests.clusters import shapes
 from tests.shared_data import data_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::simmap.clusters.analysis.MinimumAtLimitWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::simmap.clusters._analysis.MinimumAtLimitWarning")
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 import scipy.io
 
 from simmap import InputError, read_table
-from simmap.errors import MissingExtraError
+from simmap._core.errors import MissingExtraError
 from tests.shared_data import data_file
 
 VALUES = np.random.default_rng(0).normal(size=(6, 3)).astype(np.float32)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simmap import InputError, TooLargeError, read_table, resources
+from simmap import InputError, TooLargeError, read_table
+from simmap._core import resources
 
 NAN = np.nan
 

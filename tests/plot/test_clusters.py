@@ -3,7 +3,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from simmap import InputError, analyze_clusters, plot
-from simmap.plot.clusters import curve_and_view
+from simmap.plot._cluster_figures import curve_and_view
 from tests.clusters.shapes import three_blobs
 from tests.plot.helpers import assert_legible
 

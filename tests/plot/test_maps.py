@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 import simmap
 from simmap import InputError, plot
 from simmap.datasets import LABEL_COLUMNS, synthetic_cohort
-from simmap.plot import _text
+from simmap.plot import _lettering as _text
 from tests.plot.helpers import assert_legible, awkward_cohort, drawn_texts
 
 

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from simmap import InputError, permutation_test, search_subsets, targets
-from simmap.files import atomic_path
-from simmap.search import SearchInterrupted, batches, checkpoint, subsets
+from simmap._core.files import atomic_path
+from simmap.search import SearchInterrupted
+from simmap.search import _batches as batches
+from simmap.search import _checkpoint as checkpoint
+from simmap.search import _subsets as subsets
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 
 X, LABELS, SUBJECTS = cohort(20, 24, rows_each=2)

@@ -8,7 +8,7 @@ import pytest
 from simmap import InputError, permutation_test, search_subsets, stability, targets
 from simmap.cli import main
 from simmap.search import held_out_score
-from simmap.search.batches import in_batches
+from simmap.search._batches import in_batches
 from tests.cohorts import assert_same_list, cohort
 
 distributed = pytest.importorskip("distributed")

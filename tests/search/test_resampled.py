@@ -7,10 +7,10 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from simmap import InputError, permutation_test, search_subsets, stability, targets
-from simmap.features import Features
+from simmap._core.features import Features
+from simmap._core.seeds import draw_seed
 from simmap.search import held_out_score
-from simmap.search.resampling import Subjects, usable_draw
-from simmap.seeds import draw_seed
+from simmap.search._resampling import Subjects, usable_draw
 from tests.cohorts import TARGET_KINDS, cohort, target_of
 
 

@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import chisquare
 
 from simmap import InputError, permutation_test, search_subsets, targets
-from simmap.features import Features
-from simmap.search.resampling import Shuffles, usable_draw
-from simmap.seeds import draw_seed
+from simmap._core.features import Features
+from simmap._core.seeds import draw_seed
+from simmap.search._resampling import Shuffles, usable_draw
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 from tests.shared_data import data_file
 

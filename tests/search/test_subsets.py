@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from simmap import InputError, search_subsets, targets
-from simmap.search import subsets
+from simmap.search import _subsets as subsets
 from tests import reference
 from tests.cohorts import assert_same_list, cohort
 from tests.shared_data import data_file

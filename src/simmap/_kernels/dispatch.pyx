@@ -3,7 +3,7 @@
 import os
 from importlib import import_module
 
-from simmap.errors import InputError
+from simmap._core.errors import InputError
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 

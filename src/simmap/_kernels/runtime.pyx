@@ -3,8 +3,8 @@
 import os
 from operator import index
 
-from simmap.errors import InputError
-from simmap.resources import cpu_quota
+from simmap._core.errors import InputError
+from simmap._core.resources import cpu_quota
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_DECREF, Py_INCREF

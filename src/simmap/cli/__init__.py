@@ -1,4 +1,4 @@
-"""The `simmap` command. Command NAME lives in `cli/NAME.py`, as `command`."""
+"""The `simmap` command. Command NAME lives in `cli/_NAME.py`, as `command`."""
 
 import os
 import sys
@@ -10,8 +10,9 @@ from typing import NoReturn
 
 import click
 
-from simmap.cli.options import note
-from simmap.errors import InputError, MissingExtraError
+from simmap._core.errors import InputError, MissingExtraError
+from simmap._core.notes import Note, SimmapWarning, options_spelled
+from simmap.cli._options import as_flag, note
 
 # The summaries stand here so that --help imports no command, and so no NumPy.
 COMMANDS = {
@@ -33,7 +34,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command:
         if name not in COMMANDS:
             ctx.fail(f"No such command {name!r}. The commands are {', '.join(COMMANDS)}.")
-        return import_module(f"simmap.cli.{name}").command
+        return import_module(f"simmap.cli._{name}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -80,8 +81,8 @@ def _run(arguments: list[str]) -> None:
     if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.errors == "strict":
         # A name that the console cannot show must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+    with warnings.catch_warnings(), options_spelled(as_flag):
+        warnings.showwarning = lambda message, *_, **__: note(Note(str(message), SimmapWarning))
         with group.make_context("simmap", arguments or ["--help"]) as context:
             group.invoke(context)
     sys.stdout.flush()

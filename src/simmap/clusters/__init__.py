@@ -1,9 +1,9 @@
 """Clustering, and whether the data is clustered at all."""
 
-from simmap.clusters.analysis import ClusterAnalysis, analyze_clusters
-from simmap.clusters.gaps import GapTest
-from simmap.clusters.kmeans import gla, random_swap, sweep
-from simmap.clusters.solutions import Clustering, Sweep, centroid_index
+from simmap.clusters._analysis import ClusterAnalysis, analyze_clusters
+from simmap.clusters._gaps import GapTest
+from simmap.clusters._kmeans import gla, random_swap, sweep
+from simmap.clusters._solutions import Clustering, Sweep, centroid_index
 
 __all__ = [
     "ClusterAnalysis",

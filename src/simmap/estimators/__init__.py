@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from simmap.errors import import_extra
+from simmap._core.errors import import_extra
 
 # The public names are listed in __init__.pyi and load on first use.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

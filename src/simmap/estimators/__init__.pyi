@@ -1,2 +1,2 @@
-from .kmeans import RandomSwapKMeans as RandomSwapKMeans
-from .selector import SubsetSelector as SubsetSelector
+from ._selector import SubsetSelector as SubsetSelector
+from ._swap_kmeans import RandomSwapKMeans as RandomSwapKMeans

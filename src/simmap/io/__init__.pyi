@@ -1,1 +1,1 @@
-from .reading import read_table as read_table
+from ._reading import read_table as read_table

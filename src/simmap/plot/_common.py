@@ -9,8 +9,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from simmap.errors import InputError
-from simmap.plot._text import fit, literal
+from simmap._core.errors import InputError
+from simmap.plot._lettering import fit, literal
 
 DPI = 200
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5

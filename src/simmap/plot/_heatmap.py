@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from simmap.plot._common import ACCENT, DPI, GREY, INK, LARGE, SMALL, round_ticks
 from simmap.plot._keys import Key, class_bounds, draw_legend
-from simmap.plot._text import LONGEST_NAME, extent, fit, literal, shorten, wrap
+from simmap.plot._lettering import LONGEST_NAME, extent, fit, literal, shorten, wrap
 
 STRIP, STRIP_GAP = 13.0, 2.0
 SMALLEST_ID, WIDEST_ID = 5.0, 150.0

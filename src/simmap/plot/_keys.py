@@ -16,9 +16,9 @@ from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
-from simmap.labels import Labels, level_text
+from simmap._core.labels import Labels, level_text
 from simmap.plot._common import INK, PALETTE, SMALL, class_colours
-from simmap.plot._text import extent, fit, literal
+from simmap.plot._lettering import extent, fit, literal
 
 Colours = NDArray[np.float64]
 

@@ -11,9 +11,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from simmap.errors import InputError
+from simmap._core.errors import InputError
 from simmap.plot._common import DPI
-from simmap.plot.output import NotebookAxes, NotebookFigure
+from simmap.plot._output import NotebookAxes, NotebookFigure
 
 Size = tuple[float, float]
 SeveralAxes = Axes | Sequence[Axes] | NDArray[Any]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from simmap import targets
+from simmap._core.features import METRICS, SCALES
 from simmap._kernels import dispatch
-from simmap.features import METRICS, SCALES
-from simmap.search.ranking import Ranking
+from simmap.search._ranking import Ranking
 from tests import reference
 from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target, search
 

@@ -1,4 +1,4 @@
-# In the order of features.METRICS.
+# The codes of _core/metrics.py.
 cdef enum Metric:
     COSINE = 0
     MAGNITUDE = 1

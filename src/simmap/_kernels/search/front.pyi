@@ -4,9 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-METRICS: tuple[str, ...]
-LOSSES: tuple[str, ...]
-
 @disjoint_base
 class SearchProblem:
     def __init__(

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from simmap._core.metrics import LOSSES, METRICS
+
 from cpython.pythread cimport WAIT_LOCK, PyThread_acquire_lock, PyThread_release_lock
 from cython.parallel cimport prange
 from libc.math cimport INFINITY
@@ -37,10 +39,6 @@ from simmap._kernels.search.scan cimport (
 from simmap._kernels.search.scorer cimport Scorer
 from simmap._kernels.search.toplist cimport TopList, end_toplist, offer, read_toplist, start_toplist
 
-# In the order of the kernels' enums.
-METRICS = ("cosine", "magnitude", "euclidean")
-LOSSES = ("absolute", "pearson", "spearman")
-
 cdef double CHUNK_SECONDS = 300e-6
 cdef double SECONDS_WORTH_A_THREAD = 100e-6
 
@@ -66,7 +64,7 @@ cdef class SearchProblem(_Owner):
         cdef Question question
         question.rows = &rows[0, 0]
         question.n_samples, question.n_features = rows.shape[0], rows.shape[1]
-        question.metric, question.loss = METRICS.index(metric), LOSSES.index(loss)
+        question.metric, question.loss = METRICS[metric].code, LOSSES.index(loss)
         question.far, question.balance, question.matrix = far, balance, NULL
         question.offset, question.lower, question.higher = shape
         if codes is not None:

@@ -1,0 +1,1 @@
+"""What every layer shares: checked features and labels, notes, results and plumbing."""

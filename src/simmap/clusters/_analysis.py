@@ -1,0 +1,253 @@
+"""Is the data clustered, and into how many clusters?"""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simmap._core.errors import check_count
+from simmap._core.features import Features, TableLike
+from simmap._core.labels import read_only
+from simmap._core.progress import Progress
+from simmap._core.results import Settings, notebook_html
+from simmap._core.seeds import RngLike
+from simmap.clusters._gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
+from simmap.clusters._kmeans import sweep
+from simmap.clusters._sample import Floats, Positions, Sample
+from simmap.clusters._solutions import Clustering, Sweep, nearest_centroids
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The F-ratio falls again as the count nears the number of rows.
+ROWS_PER_CLUSTER = 5
+# With fewer, two equal Gaussians 4 SD apart are mostly missed.
+_WEAK_BELOW = 500
+
+
+class MinimumAtLimitWarning(UserWarning):
+    """The data is clustered, but perhaps into more clusters than were tried."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterAnalysis:
+    """The curves over `counts`, the verdict, and the solution that it chooses."""
+
+    features: Features
+    """The rows as they were clustered: scaled."""
+    sweep: Sweep
+    gap: GapTest
+    settings: Mapping[str, Any]
+    _unscaling: tuple[Floats, Floats]
+
+    @property
+    def counts(self) -> Positions:
+        return self.sweep.counts
+
+    @property
+    def sse(self) -> Floats:
+        """The sum of squared errors at each count, on the scaled rows."""
+        return self.sweep.sse
+
+    @cached_property
+    def wb_index(self) -> Floats:
+        """M * SSW / SSB at each count M; NaN at 1."""
+        between = self.sse[0] - self.sse
+        return read_only(self.counts * self.sse / np.where(between > 0, between, np.nan))
+
+    @cached_property
+    def f_ratio(self) -> Floats:
+        """[SSW / (N - M)] / [SSB / (M - 1)] at each count M; NaN at 1 and at N."""
+        spare_rows = self.features.n_samples - self.counts
+        freedom = (self.counts - 1) / np.where(spare_rows > 0, spare_rows, np.nan)
+        return read_only(self.wb_index / self.counts * freedom)
+
+    @property
+    def largest_eligible(self) -> int:
+        """The minimum is sought up to this count: `max_clusters`, or a fifth of the rows."""
+        return min(len(self.sse), max(2, self.features.n_samples // ROWS_PER_CLUSTER))
+
+    @property
+    def minimum(self) -> int:
+        """The count with the lowest F-ratio. It is not a verdict: every curve has a minimum."""
+        curve = self.f_ratio[1 : self.largest_eligible]
+        return 2 + int(np.nan_to_num(curve, nan=np.inf).argmin())
+
+    @property
+    def minimum_at_limit(self) -> bool:
+        """Whether the curve was still falling at the largest eligible count."""
+        return self.minimum == self.largest_eligible and bool(self.sse[self.minimum - 1] > 0)
+
+    @property
+    def clustered(self) -> bool | None:
+        """Whether the density has a significant gap; None if the data is too little to tell."""
+        return self.gap.found
+
+    @property
+    def n_clusters(self) -> int:
+        """The F-ratio's minimum if the data is clustered, otherwise 1."""
+        return self.minimum if self.clustered else 1
+
+    @cached_property
+    def best(self) -> Clustering:
+        """The solution with `n_clusters` clusters."""
+        return self.solution(self.n_clusters)
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        return self.best.labels
+
+    @property
+    def centroids(self) -> Floats:
+        """Clusters x features, in the units of X."""
+        return self.best.centroids
+
+    def solution(self, n_clusters: int) -> Clustering:
+        """The solution at any count: centroids in the units of X, and the SSE as in `sse`."""
+        position = check_count("n_clusters", n_clusters, 1, len(self.sse)) - 1
+        centroids = self.sweep.centroids[position]
+        labels, _ = nearest_centroids(self.features.values, centroids)
+        factor, offset = self._unscaling
+        return Clustering(
+            read_only(centroids * factor + offset),
+            read_only(labels),
+            float(self.sse[position]),
+            0,
+            self.features.names,
+            self.features.index,
+            Settings(method="sweep", **self.settings),
+        )
+
+    @property
+    def verdict(self) -> str:
+        """The finding, in sentences that can be quoted."""
+        if self.clustered is None:
+            return self._why_undecided()
+        if not self.clustered:
+            limit = ", the largest count tried," if self.minimum == len(self.sse) else ""
+            weak = self.gap.n_units < _WEAK_BELOW
+            return (
+                f"Not clustered: no gap in the density is significant at {SIGNIFICANCE:.0%}. "
+                f"The F-ratio's minimum at {self.minimum}{limit} is no evidence of clusters."
+                + (" In so little data, only a wide gap would show." if weak else "")
+            )
+        assert self.gap.p_value is not None
+        # The first power of ten above the bound; beyond 1e-12 the digits mean nothing.
+        bound = min(SIGNIFICANCE, 10 ** np.ceil(np.log10(max(self.gap.p_value, 1e-12))))
+        return (
+            f"Clustered: the density has a gap (p < {bound:g}), and the F-ratio is lowest at "
+            f"{self.minimum} clusters. {self._limit_caveat()}"
+        ).rstrip()
+
+    def _limit_caveat(self) -> str:
+        if not self.minimum_at_limit:
+            return ""
+        if self.minimum == len(self.sse):
+            return "That is the largest count tried, so there may be more: raise max_clusters."
+        return "That is the most clusters that these rows can support, so there may be more."
+
+    def _why_undecided(self) -> str:
+        if self.gap.n_units >= MIN_UNITS:
+            return (
+                f"Too coarse to tell: no column has {MIN_LEVELS} distinct values, "
+                "so clusters cannot be told from rounding."
+            )
+        units = "independent rows"
+        if self.settings["subjects"] is not None:
+            units = "subjects"
+        elif self.settings["ordered"]:
+            units = "independent stretches of time"
+        return (
+            f"Too few rows to tell: the test needs {MIN_UNITS} {units}, "
+            f"and the data has {self.gap.n_units}."
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The SSE, F-ratio and WB index at each count."""
+        return self.sweep.to_frame().assign(f_ratio=self.f_ratio, wb_index=self.wb_index)
+
+    def __repr__(self) -> str:
+        return (
+            f"ClusterAnalysis of {self.features.n_samples:,} x {self.features.n_features:,}, "
+            f"1 to {len(self.sse)} clusters. {self.verdict}"
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.verdict, self.to_frame())
+
+
+def analyze_clusters(
+    X: TableLike,
+    max_clusters: int,
+    *,
+    scale: str = "standard",
+    ordered: bool = False,
+    subjects: ArrayLike | None = None,
+    rng: RngLike = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> ClusterAnalysis:
+    """Cluster X into 1 to `max_clusters` clusters, and test whether it is clustered at all.
+
+    `clustered` comes from a test for a gap in the density, which does not depend on
+    `max_clusters`. Only if it finds one is `n_clusters` the minimum of the F-ratio.
+
+    Rows count as independent, in any order. Pass `ordered=True` for consecutive frames, or
+    `subjects` (one id a row) for repeated measurements; given both, the subjects decide.
+
+    >>> noise = np.random.default_rng(0).normal(size=(300, 2))
+    >>> analyze_clusters(noise, 10, rng=0).clustered
+    False
+    >>> corners = np.repeat([[0, 0], [10, 0], [0, 10]], 100, axis=0)
+    >>> result = analyze_clusters(corners + noise, 10, rng=0)
+    >>> result.clustered, result.n_clusters
+    (True, 3)
+    """
+    original = Features.from_table(X)
+    max_clusters = check_count("max_clusters", max_clusters, 2)
+    people = None if subjects is None else original.labels(subjects, "subjects")
+    features = original.scaled(scale)
+    if features is original:
+        # The result reads its rows later, by when the caller may have changed them.
+        features = Features(original.values.copy(), original.names, original.index)
+    read_only(features.values)
+
+    solutions = sweep(features, max_clusters, rng=rng, n_threads=n_threads, progress=progress)
+    seed = solutions.settings["rng"]
+    # A stream of its own, in case the caller drew the data from this very seed.
+    generator = np.random.default_rng(seed).spawn(1)[0]
+    codes = None if people is None else people.codes
+    sample = Sample.from_rows(features.values, ordered=ordered, subjects=codes, rng=generator)
+    gap = find_gap(sample, rng=generator, n_threads=n_threads)
+
+    settings = Settings(
+        max_clusters=max_clusters,
+        scale=scale,
+        ordered=bool(ordered),
+        subjects=None if people is None else people.name,
+        rng=seed,
+    )
+    unscaling = _unscaling(original.values, features.values)
+    result = ClusterAnalysis(features, solutions, gap, settings, unscaling)
+    if result.clustered and result.minimum_at_limit:
+        warnings.warn(result.verdict, MinimumAtLimitWarning, stacklevel=2)
+    return result
+
+
+def supported_count(features: Features, most: int) -> int:
+    """A `max_clusters` of up to `most` that these rows can support."""
+    # A spread of rows shows that most tables have enough distinct ones.
+    spread = features.values[:: 1 + features.n_samples // 5000]
+    n_distinct = len(np.unique(spread, axis=0))
+    return max(2, min(most, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
+
+
+def _unscaling(original: Floats, scaled: Floats) -> tuple[Floats, Floats]:
+    """The factor and offset that take each scaled column back to the original."""
+    span = np.ptp(scaled, axis=0)
+    factor = np.ptp(original, axis=0) / np.where(span > 0, span, 1)
+    return factor, original.min(axis=0) - factor * scaled.min(axis=0)

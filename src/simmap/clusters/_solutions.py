@@ -1,0 +1,134 @@
+"""What the clustering calls return, and how to compare two solutions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simmap._core.errors import InputError
+from simmap._core.features import Features, TableLike
+from simmap._core.results import notebook_html
+from simmap._kernels.clusters import entry
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering:
+    """Centroids, and each row's nearest one."""
+
+    centroids: NDArray[np.float64]
+    """Clusters x features, in the units of X."""
+    labels: NDArray[np.int32]
+    sse: float
+    """The sum of the rows' squared distances to their centroids."""
+    n_steps: int
+    """The iterations that `gla` ran, or the swaps that `random_swap` tried."""
+    feature_names: tuple[str, ...]
+    index: Any
+    """X's pandas index, if it had one."""
+    settings: Mapping[str, Any]
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.centroids)
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """The number of rows in each cluster."""
+        return np.bincount(self.labels, minlength=self.n_clusters)
+
+    def to_series(self) -> "pd.Series":
+        """The labels, on X's index."""
+        import pandas as pd
+
+        return pd.Series(self.labels, index=self.index, name="cluster", copy=True)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each cluster: its size and its centroid."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.centroids, columns=list(self.feature_names), copy=True)
+        frame.insert(0, "n_rows", self.sizes, allow_duplicates=True)
+        return frame.rename_axis("cluster")
+
+    def __repr__(self) -> str:
+        n_empty = np.count_nonzero(self.sizes == 0)
+        empty = f" ({n_empty} empty)" if n_empty else ""
+        return (
+            f"Clustering by {self.settings['method']}: {len(self.labels):,} rows in "
+            f"{self.n_clusters} clusters{empty}, SSE {self.sse:.6g}"
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self), self.to_frame())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """A solution for every number of clusters from 1 up. Position i is for i + 1 clusters."""
+
+    sse: NDArray[np.float64]
+    centroids: tuple[NDArray[np.float64], ...]
+    settings: Mapping[str, Any]
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        return np.arange(1, len(self.sse) + 1)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"sse": self.sse}, pd.Index(self.counts, name="n_clusters"))
+
+    def __repr__(self) -> str:
+        return (
+            f"Sweep of 1 to {len(self.sse)} clusters: SSE {self.sse[0]:.6g} to {self.sse[-1]:.6g}"
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self), self.to_frame())
+
+
+def checked_centroids(centroids: Clustering | TableLike, name: str) -> Features:
+    if isinstance(centroids, Clustering):
+        return Features(centroids.centroids, centroids.feature_names)
+    try:
+        return Features.from_table(centroids, min_samples=1)
+    except InputError as error:
+        raise InputError(f"{name} must be a table of clusters x features. {error}") from None
+
+
+def nearest_centroids(
+    rows: NDArray[np.float64], centroids: NDArray[np.float64], n_threads: int = 1
+) -> tuple[NDArray[np.int32], float]:
+    """Each checked row's nearest centroid, the first of equals, and the SSE."""
+    labels = np.empty(len(rows), np.int32)
+    start = np.array(centroids, order="C")
+    sse, _ = entry.gla(np.ascontiguousarray(rows), start, labels, 0, n_threads, None)
+    return labels, sse
+
+
+def centroid_index(first: Clustering | TableLike, second: Clustering | TableLike) -> int:
+    """How many clusters two solutions place differently; 0 means the same structure.
+
+    Each centroid of one solution picks its nearest in the other. The index counts the centroids
+    that none picks, in whichever direction leaves more (Fränti's centroid index). A solution
+    is a `Clustering` or its centroids, and the two may differ in their number of clusters.
+
+    >>> centroid_index([[0], [10], [20]], [[21], [1], [9]])
+    0
+    >>> centroid_index([[0], [10], [20]], [[0], [1], [16]])
+    1
+    """
+    a, b = checked_centroids(first, "first").values, checked_centroids(second, "second").values
+    if a.shape[1] != b.shape[1]:
+        raise InputError(f"The solutions have {a.shape[1]} and {b.shape[1]} features.")
+    return max(_count_unpicked(a, b), _count_unpicked(b, a))
+
+
+def _count_unpicked(pickers: NDArray[np.float64], centroids: NDArray[np.float64]) -> int:
+    return len(centroids) - len(np.unique(nearest_centroids(pickers, centroids)[0]))

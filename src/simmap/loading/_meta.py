@@ -1,0 +1,230 @@
+"""Joining the labels of --meta to a table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simmap._core.errors import InputError
+from simmap._core.wording import counted, listed, quoted
+from simmap.cli._table_options import MetaOptions
+from simmap.io._columns import holds_numbers, is_counter_name, is_id_name
+from simmap.io._reading import load_table
+from simmap.io._source import Source
+from simmap.io._table import Table
+from simmap.loading._names import ColumnNames
+
+NO_PARTNER = -1
+Parts = tuple[str, ...]
+_EXTENSION = re.compile(r"\.(?:wav|flac|ogg|opus|mp3|m4a|aiff?|sph|htk|mfc|txt|csv)$")
+
+
+def meta_sources(options: MetaOptions, table: Path | None) -> Iterator[Source]:
+    """Each file or sheet that --meta and --meta-sheet name. `table` is the file they belong to."""
+    sheets: tuple[str | None, ...] = options.meta_sheet
+    files = options.meta or ((str(table),) if table and sheets else ())
+    if not files and (sheets or options.join or options.by_position):
+        raise InputError("--join, --by-position and --meta-sheet need --meta, the file of labels.")
+    if options.join and options.by_position:
+        raise InputError("Pass either --join or --by-position, not both.")
+    if len(files) == 1:
+        files *= max(len(sheets), 1)
+    if sheets and len(sheets) != len(files):
+        raise InputError("With several --meta files, give one --meta-sheet for each.")
+    for file, sheet in zip(files, sheets or (None,) * len(files), strict=True):
+        path = Path(file)
+        if table and table.suffix.lower() in (".xlsx", ".xlsm") and not path.exists():
+            path, sheet = table, file
+        header_row = options.meta_header_row
+        yield Source(path, sheet, header_row, options.encoding, options.decimal, "--meta-")
+
+
+def hint_at_other_sheets(table: Table) -> str:
+    if not table.other_sheets or table.label_columns:
+        return ""
+    return (
+        f"For labels on another sheet, add --meta {quoted(table.other_sheets[0])} "
+        "with --join COL or --by-position."
+    )
+
+
+def joined(
+    table: Table, source: Source, options: MetaOptions, *, key: str | None, partial: bool
+) -> Table:
+    """`table` with the columns of `source`. If `partial`, a row without a partner gets gaps."""
+    meta = load_table(source)
+    notes = [f"{meta.name}: {note}" for note in meta.notes]
+    if options.by_position:
+        if len(meta.frame) != len(table.frame):
+            raise InputError(
+                f"{table.name} has {counted(len(table.frame), 'row')} and {meta.name} has "
+                f"{len(meta.frame):,}, so --by-position cannot pair them."
+            )
+        partners = np.arange(len(table.frame))
+        # Counters in order say nothing, but after a sort they show whether the rows still agree.
+        counters = [
+            name
+            for name in _counters(meta)
+            if name in table.frame and all(_is_in_order(each.frame[name]) for each in (table, meta))
+        ]
+        added = meta.frame.drop(columns=counters)
+        notes.append(f"Joined {meta.name} row by row.")
+    else:
+        ours, theirs = _key_columns(table, meta, options.join, key)
+        partners = _partners(table.frame[ours], meta, theirs)
+        notes += _report(table.frame[ours], meta, theirs, partners, partial)
+        counters = [name for name in _counters(meta) if name in table.frame]
+        added = meta.frame.drop(columns=[theirs, *counters])
+    added = added.reset_index(drop=True).reindex(partners).set_axis(table.frame.index)
+
+    shared = added.columns.intersection(table.frame.columns)
+    new_names = {name: name for name in meta.names}
+    if len(shared) and not meta.has_header:
+        new_names = {name: f"meta_{name}" for name in meta.names}
+        added, shared = added.rename(columns=new_names), shared[:0]
+        notes.append(f"Beside the table's own, its columns are called {listed(added)}.")
+    for name in shared:
+        here, there = _spelled(table.frame[name]), _spelled(added.pop(name))
+        for row, a, b, partner in zip(table.frame.index, here, there, partners, strict=True):
+            if a != b and partner != NO_PARTNER:
+                raise InputError(
+                    f"{table.name} and {meta.name} both have a column {quoted(name)}, and differ "
+                    f"in row {row}: {quoted(a)} and {quoted(b)}. Check that the rows belong "
+                    "together, or rename one column."
+                )
+    faults = {
+        new_names[name]: f"in {meta.name}, {fault}"
+        for name, fault in meta.faults.items()
+        if new_names[name] in added
+    }
+    return replace(
+        table,
+        frame=pd.concat([table.frame, added], axis=1),
+        notes=(*table.notes, *notes),
+        faults={**table.faults, **faults},
+        label_columns=(*table.label_columns, *added.columns),
+    )
+
+
+def _counters(table: Table) -> list[str]:
+    """The columns that only number the file's rows, as R and pandas add them unasked."""
+    named = (table.frame[name] for name in filter(is_counter_name, table.names))
+    return [str(each.name) for each in named if each.dtype.kind == "i" and each.is_unique]
+
+
+def _is_in_order(column: pd.Series) -> bool:
+    return holds_numbers(column) and bool((np.diff(column) == 1).all())
+
+
+def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -> tuple[str, str]:
+    """The id column on each side: those of --join, or the only pair that is evident."""
+    ours, theirs = ColumnNames(table.names, table.name), ColumnNames(meta.names, meta.name)
+    if join is not None:
+        if "=" in join and not theirs.named(join):
+            left, _, right = join.partition("=")
+            return ours.one(left, "--join"), theirs.one(right, "--join")
+        left = key if key and not ours.named(join) else ours.one(join, "--join")
+        return left, theirs.one(join, "--join")
+    # Row numbers would match any other file's, so they cannot vouch for a join.
+    counters = _counters(meta)
+    ids = [name for name in meta.names if name not in counters and _may_identify(meta.frame[name])]
+    shared = [(name, other) for other in ids for name in ours.named(other)]
+    if len(shared) == 1:
+        return shared[0]
+    key = key or table.row_names
+    if key and not holds_numbers(table.frame[key]):
+        stems = _stems(table.frame[key])
+        found = [name for name in ids if stems & _stems(meta.frame[name])]
+        if len(found) == 1:
+            return key, found[0]
+    raise InputError(
+        f"Say how the rows of {meta.name} belong to those of {table.name}: --join COL for an id "
+        "column in both, --join COL=COL if its names differ, or --by-position."
+    )
+
+
+def _may_identify(column: pd.Series) -> bool:
+    return is_id_name(str(column.name)) or (not holds_numbers(column) and column.is_unique)
+
+
+def _spelled(column: pd.Series) -> list[str]:
+    """Each cell as text, so that 7, 7.0 and "7" are one id; "" where it is missing."""
+
+    def spell(cell: object) -> str:
+        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+    return ["" if pd.isna(cell) else spell(cell) for cell in column.tolist()]
+
+
+def _parts(text: str) -> Parts:
+    """An id as the parts of a path, without extension, case or leading zeros."""
+    stem = _EXTENSION.sub("", text.casefold())
+    parts = [part for part in re.split(r"[/\\]", stem) if part != "."] or [""]
+    return tuple(str(int(part)) if part.isdecimal() else part for part in parts)
+
+
+def _stems(column: pd.Series) -> set[str]:
+    return {_parts(text)[-1] for text in _spelled(column) if text}
+
+
+def _partners(keys: pd.Series, meta: Table, name: str) -> NDArray[np.intp]:
+    """For each key, the position of its row in `meta`."""
+    exact: dict[str, int] = {}
+    repeated = meta.frame.duplicated([name, *set(meta.names) - set(_counters(meta))]).tolist()
+    for at, text in enumerate(_spelled(meta.frame[name])):
+        if text and not repeated[at] and exact.setdefault(text, at) != at:
+            first, second = meta.frame.index[[exact[text], at]]
+            raise InputError(
+                f"{meta.name}: rows {first} and {second} differ, but both have {quoted(text)} in "
+                f"column {quoted(name)}. Keep one row for each id, or pass --by-position."
+            )
+    spelled = _spelled(keys)
+    found = exact | _near_partners([text for text in dict.fromkeys(spelled) if text], exact, meta)
+    return np.array([found.get(text, NO_PARTNER) for text in spelled], dtype=np.intp)
+
+
+def _near_partners(keys: list[str], exact: dict[str, int], meta: Table) -> dict[str, int]:
+    """Partners for ids that differ only in case, extension, leading zeros or leading folders."""
+    whole: dict[Parts, list[str]] = defaultdict(list)
+    endings: dict[Parts, list[str]] = defaultdict(list)
+    for text in exact:
+        parts = _parts(text)
+        whole[parts].append(text)
+        for start in range(1, len(parts)):
+            endings[parts[start:]].append(text)
+    claims = {text: text for text in keys if text in exact}
+    for key in keys:
+        parts = _parts(key)
+        choices = [whole.get(parts[start:]) for start in range(len(parts))] + [endings.get(parts)]
+        near = next(filter(None, choices), None)
+        if key in exact or near is None:
+            continue
+        if len(near) > 1 or claims.setdefault(near[0], key) != key:
+            rivals = near if len(near) > 1 else [claims[near[0]], key]
+            raise InputError(
+                f"{meta.name}: {quoted(key if len(near) > 1 else near[0])} could mean any of "
+                f"{listed(map(quoted, rivals))}. Spell the ids in full and alike on both sides."
+            )
+    return {key: exact[text] for text, key in claims.items()}
+
+
+def _report(
+    keys: pd.Series, meta: Table, name: str, partners: NDArray[np.intp], partial: bool
+) -> list[str]:
+    alone = list(dict.fromkeys(_spelled(keys[partners == NO_PARTNER])))
+    lack = f"{meta.name} has no row for {listed(map(quoted, alone))} in column {quoted(name)}."
+    if (partners == NO_PARTNER).all():
+        raise InputError(f"{lack} No id matches at all: check --join.")
+    if alone and not partial:
+        raise InputError(f"{lack} Add them, or pass --missing drop-rows.")
+    notes = [f"Joined {meta.name} on {quoted(name)}.", *([f"Warning: {lack}"] if alone else [])]
+    ids = _spelled(meta.frame[name])
+    used = {"", *(ids[at] for at in np.unique(partners[partners != NO_PARTNER]))}
+    if spare := [text for text in dict.fromkeys(ids) if text not in used]:
+        notes.append(f"Its rows for {listed(map(quoted, spare), 5)} have no partner.")
+    return notes

@@ -1,0 +1,68 @@
+"""Running a long job as ranges of its items, here or on a Dask cluster."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from time import perf_counter
+from typing import Any, TypeVar
+
+from simmap._core.errors import import_extra
+from simmap._core.progress import Progress, progress_reporter
+
+Value = TypeVar("Value")
+Client = Any
+"""A `dask.distributed.Client`."""
+
+# Short enough for a lively progress bar and early checkpoints, long enough to cost nothing.
+STEP_SECONDS = 0.25
+MOST_GROWTH = 16
+
+
+def next_length(length: int, seconds: float, wanted_seconds: float) -> int:
+    """How many items to take next, if the last `length` of them took `seconds`."""
+    return max(1, int(length * min(MOST_GROWTH, wanted_seconds / max(seconds, 1e-9))))
+
+
+def in_batches(
+    job: Callable[[range, int | None], Value],
+    items: range,
+    *,
+    n_threads: int | None,
+    client: Client,
+    shortest: int = 1,
+) -> Generator[tuple[range, Value], None, None]:
+    """Yield consecutive ranges of `items`, each with `job(range, n_threads)`. Close it after."""
+    if client is not None:
+        import_extra("distributed", "dask")
+        from simmap.search._remote import on_cluster
+
+        yield from on_cluster(client, job, items, n_threads, shortest)
+        return
+    length = shortest
+    while items:
+        batch, items = items[:length], items[length:]
+        start = perf_counter()
+        value = job(batch, n_threads)
+        length = max(shortest, next_length(len(batch), perf_counter() - start, STEP_SECONDS))
+        yield batch, value
+
+
+def all_values(
+    job: Callable[[range, int | None], list[Value]],
+    items: range,
+    n_threads: int | None,
+    client: Client,
+    progress: Progress,
+    *,
+    label: str,
+    unit: str,
+) -> list[Value]:
+    """Run a job that gives one value for each item, to its end."""
+    values: list[Value] = []
+    with (
+        progress_reporter(progress, len(items), label=label, unit=unit) as report,
+        closing(in_batches(job, items, n_threads=n_threads, client=client)) as batches,
+    ):
+        for _, batch_values in batches:
+            values += batch_values
+            report(len(values))
+    return values

@@ -1,0 +1,149 @@
+"""How long a search would take, from timing small parts of it."""
+
+import warnings
+from dataclasses import dataclass
+from decimal import Decimal
+from math import inf
+from typing import Any
+
+from simmap._core.errors import TooLargeError, check_count
+from simmap._core.features import TableLike
+from simmap._core.wording import MINUTE, duration_text
+from simmap._kernels.runtime import thread_count
+from simmap.search._pace import Pace, measured_pace, seconds_per_shared_shuffle
+from simmap.search._plan import Search
+from simmap.targets import Target
+
+LONG_SECONDS = 10 * MINUTE
+GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
+# Swap rounds cost a few times what growing the beam does.
+SWEEPS_OF_A_BEAM = 5
+# A top list takes in some subsets that it later drops.
+PROOFS_PER_LISTED = 2
+# On more rows than this, even a search's first step can be long.
+MANY_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Reruns:
+    """How often a search is run again, for each kind of test."""
+
+    permutations: int = 0
+    resamples: int = 0
+    folds: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.permutations + self.resamples + self.folds
+
+
+NO_RERUNS = Reruns()
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """The size of a search. Made by `estimate_search`."""
+
+    n_subsets: int
+    seconds: float
+    """For the search and all its reruns."""
+    n_reruns: int = 0
+
+    @property
+    def summary(self) -> str:
+        """The count and the time in one line."""
+        count = self.n_subsets
+        subsets = f"{count:,}" if count < 10**21 else f"{Decimal(count):.2g}"
+        reruns = f"searched {self.n_reruns + 1:,} times, " if self.n_reruns else ""
+        return f"{subsets} subsets, {reruns}{duration_text(self.seconds)}"
+
+    def __repr__(self) -> str:
+        return f"Estimate: {self.summary}"
+
+
+def estimate_search(
+    X: TableLike,
+    target: Target,
+    size: int,
+    *,
+    n_permutations: int = 0,
+    n_threads: int | None = None,
+    **options: Any,
+) -> Estimate:
+    """Count a search's subsets, and estimate its time on this machine, in a fraction of a second.
+
+    It takes the options of `search_subsets`; with `n_permutations`, the time is that of
+    `permutation_test`. It is rough, and assumes idle cores: allow a factor of two.
+
+    >>> import numpy as np
+    >>> from simmap import targets
+    >>> X = np.random.default_rng(0).normal(size=(40, 76))
+    >>> estimate_search(X, targets.classes([0, 1] * 20), 20).n_subsets
+    1090013712241956540
+    """
+    reruns = Reruns(permutations=check_count("n_permutations", n_permutations, 0))
+    return estimate(Search.prepare(X, target, size, **options), n_threads, reruns)
+
+
+def estimate(
+    search: Search, n_threads: int | None, reruns: Reruns = NO_RERUNS, *, rough_below: float = 0.5
+) -> Estimate:
+    """The size of a search and its reruns. Under `rough_below` seconds, a glance will do."""
+    n_workers = min(thread_count(n_threads), search.count)
+
+    def in_all(pace: Pace, shuffle: float = inf) -> float:
+        rerun = _seconds(search, pace, 1, n_workers)
+        # A resample holds half of the rows.
+        others = (reruns.folds + reruns.resamples / 2) * rerun
+        shuffles = reruns.permutations * min(rerun, shuffle)
+        return _seconds(search, pace, search.options.top, n_workers) + others + shuffles
+
+    seconds = in_all(measured_pace(search, GLANCE_SECONDS))
+    if seconds >= rough_below:
+        pace, shuffle = measured_pace(search, CAREFUL_SECONDS), inf
+        can_time = pace.proof < GLANCE_SECONDS and not search.is_countless
+        if reruns.permutations and search.shares_shuffles and can_time:
+            shuffle = seconds_per_shared_shuffle(search, CAREFUL_SECONDS) / n_workers
+        seconds = in_all(pace, shuffle)
+    return Estimate(search.count, seconds, reruns.total)
+
+
+def _seconds(search: Search, pace: Pace, top: int, n_workers: int) -> float:
+    n_screened, n_listed = min(search.count, 10**290), min(search.count, top)
+    if not search.is_exact:
+        n_listed = search.size * min(search.count, search.beam_width)
+        n_screened = SWEEPS_OF_A_BEAM * n_listed * search.features.n_features
+    work = n_screened * pace.screening + PROOFS_PER_LISTED * n_listed * pace.proof
+    return pace.setup + work / n_workers
+
+
+def time_limit(max_seconds: float | None, checkpoint: object, client: object) -> float | None:
+    """With a checkpoint any length is allowed, and a cluster's speed cannot be told from here."""
+    if max_seconds is None or client is not None:
+        return None
+    return max_seconds if checkpoint is None else inf
+
+
+def check_time(
+    search: Search,
+    n_threads: int | None,
+    max_seconds: float | None,
+    reruns: Reruns = NO_RERUNS,
+    *,
+    stacklevel: int = 3,
+) -> None:
+    """Refuse work that would take over `max_seconds`, and warn of any that is long."""
+    if max_seconds is None and not search.is_countless:
+        return
+    size = estimate(search, n_threads, reruns, rough_below=min(max_seconds or 0, LONG_SECONDS))
+    text = f"{size.summary}. "
+    if len(search.target) > MANY_ROWS:
+        text += "Most losses compare every pair of rows, so a sample of the rows is far quicker. "
+    if search.is_exact:
+        text += 'Pass method="beam" for a quick search that is not proven best, or lower the size. '
+    if max_seconds is None or search.is_countless:
+        raise TooLargeError(f"This is too large for an exact search: {text.strip()}")
+    if size.seconds > max_seconds:
+        raise TooLargeError(f"This would take too long: {text}To insist, pass max_seconds=None.")
+    if size.seconds > LONG_SECONDS:
+        warnings.warn(f"This is a long search: {text.strip()}", stacklevel=stacklevel)

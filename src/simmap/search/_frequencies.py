@@ -1,0 +1,120 @@
+"""Would other subjects have led to the same features?"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simmap._core.errors import check_count
+from simmap._core.features import TableLike
+from simmap._core.labels import read_only
+from simmap._core.progress import Progress
+from simmap._core.seeds import RngLike, draw_seed
+from simmap._core.wording import YEAR
+from simmap.search._batches import Client, all_values
+from simmap.search._estimate import Reruns, check_time, time_limit
+from simmap.search._plan import Search
+from simmap.search._resampling import Subjects, usable_draw
+from simmap.search._result import ResampledResult
+from simmap.targets import Target
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_RESAMPLES = 1_000_000
+FEATURES_IN_SUMMARY = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class StabilityResult(ResampledResult):
+    """The best subset of each half-sample. Made by `stability`."""
+
+    KIND = "stability"
+
+    @property
+    def n_resamples(self) -> int:
+        return len(self.subsets)
+
+    @property
+    def frequencies(self) -> NDArray[np.float64]:
+        """For each column of X, the share of resamples whose best subset holds it."""
+        counts = np.bincount(self.subsets.ravel(), minlength=len(self.feature_names))
+        return counts / self.n_resamples
+
+    @property
+    def chosen(self) -> dict[str, float]:
+        """The features that were ever chosen, with their frequencies, most frequent first."""
+        frequencies = self.frequencies
+        order = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies)]
+        return {self.feature_names[column]: float(frequencies[column]) for column in order}
+
+    @property
+    def summary(self) -> str:
+        """One line: the most frequent features."""
+        shares = [f"{name} {share:.0%}" for name, share in self.chosen.items()]
+        shown = max(FEATURES_IN_SUMMARY, self.settings.size)
+        listed = ", ".join(shares[:shown] + ["..."] * (len(shares) > shown))
+        return f"chosen in {self.n_resamples:,} halves of {self._units}: {listed}"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Every `feature` with its `frequency`, most frequent first."""
+        import pandas as pd
+
+        frame = pd.DataFrame({"feature": self.feature_names, "frequency": self.frequencies})
+        return frame.sort_values("frequency", ascending=False, kind="stable", ignore_index=True)
+
+
+def stability(
+    X: TableLike,
+    target: Target,
+    size: int,
+    *,
+    n_resamples: int = 100,
+    subjects: ArrayLike | None = None,
+    rng: RngLike = None,
+    client: Client = None,
+    max_seconds: float | None = YEAR,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> StabilityResult:
+    """How often each feature is in the best subset when the subjects are resampled.
+
+    Each resample is a random half of the `subjects` (or else of the rows) of each class, without
+    replacement, scaled and searched anew. The other options are those of `search_subsets`.
+
+    >>> from simmap import targets
+    >>> labels = np.repeat([0, 1], 15)
+    >>> X = np.random.default_rng(0).normal(size=(30, 4))
+    >>> X[:, :2] += 6 * labels[:, None]
+    >>> stability(X, targets.classes(labels), 2, n_resamples=20, rng=0).frequencies
+    array([1., 1., 0., 0.])
+    """
+    numbers = range(check_count("n_resamples", n_resamples, high=MAX_RESAMPLES))
+    search = Search.prepare(X, target, size, **options)
+    units = Subjects.of(search.features, subjects)
+    seed, limit = draw_seed(rng), time_limit(max_seconds, None, client)
+    check_time(search, n_threads, limit, Reruns(resamples=len(numbers)))
+    job = partial(_best_of_halves, search, units, seed)
+    subsets = all_values(
+        job, numbers, n_threads, client, progress, label=search.label, unit="resamples"
+    )
+    return StabilityResult(
+        subsets=read_only(np.array(subsets)),
+        feature_names=search.features.names,
+        settings=search.settings,
+        n_samples=search.features.n_samples,
+        n_subjects=len(units),
+        seed=seed,
+    )
+
+
+def _best_of_halves(
+    search: Search, subjects: Subjects, seed: int, numbers: range, n_threads: int | None
+) -> list[NDArray[np.intp]]:
+    def on_a_half(rng: np.random.Generator) -> Search:
+        return search.on_rows(subjects.half(search.target, rng))
+
+    return [usable_draw(on_a_half, seed, number).best(n_threads).subsets[0] for number in numbers]

@@ -1,0 +1,134 @@
+"""Timing small parts of a search. Times are one thread's processor time, which load cannot skew."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from math import comb, inf
+from time import perf_counter, thread_time
+
+import numpy as np
+
+from simmap._core.errors import InputError
+from simmap.search._batches import next_length
+from simmap.search._objective import Scanner
+from simmap.search._plan import Search
+from simmap.targets import LabelledTarget
+
+# Speed varies along the ranks, so a search is timed at several places.
+N_PLACES = 8
+# Past this many rows one subset can take too long to time, so fewer rows stand in.
+MOST_TIMED_ROWS, FEW_ROWS, MORE_ROWS = 3000, 500, 2000
+N_TIMED_SHUFFLES = 96
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Seconds to set a search up, to screen one subset, and to score one in float64."""
+
+    setup: float
+    screening: float
+    proof: float
+
+
+def measured_pace(search: Search, seconds: float) -> Pace:
+    """The pace of a search, from about `seconds` of it."""
+    n_rows = len(search.target)
+    is_labelled = isinstance(search.target, LabelledTarget)
+    if n_rows > MOST_TIMED_ROWS and is_labelled and search.objective.scores_every_pair:
+        # In a few rows, too few columns may vary for a search.
+        with suppress(InputError):
+            few, more = (_pace(_thinned(search, n), seconds) for n in (FEW_ROWS, MORE_ROWS))
+            growth = n_rows / MORE_ROWS
+            screening = more.screening * growth ** _power(few.screening, more.screening)
+            return Pace(more.setup * growth, screening, more.proof * growth**2)
+    return _pace(search, seconds)
+
+
+def seconds_per_shared_shuffle(search: Search, seconds: float) -> float:
+    """Shuffles that share a walk over the subsets cannot stop midway: time it on fewer columns."""
+    rng, n_rows = np.random.default_rng(0), len(search.target)
+    shuffled = [search.target.take(rng.permutation(n_rows)) for _ in range(N_TIMED_SHUFFLES)]
+    free = rng.permutation(_free_columns(search))
+    n_chosen = search.size - len(search.options.include)
+
+    def timed(n_free: int) -> float:
+        narrow = search.on_columns(free[:n_free])
+        return _time(lambda: narrow.best_errors(shuffled, 1))
+
+    width, count = max(n_chosen, 1), 1
+    setup = spent = timed(width)
+    while spent - setup < seconds and width < len(free):
+        wanted = next_length(count, spent - setup, 2 * seconds)
+        while width < len(free) and comb(width, n_chosen) < wanted:
+            width += 1
+        spent, count = timed(width), comb(width, n_chosen)
+    return (setup + max(spent - setup, 0) * search.count / count) / N_TIMED_SHUFFLES
+
+
+def _time(work: Callable[[], object]) -> float:
+    wall_start, start = perf_counter(), thread_time()
+    work()
+    # Some systems count processor time in ticks of 10 ms or more.
+    return min(thread_time() - start or inf, perf_counter() - wall_start)
+
+
+def _power(few_seconds: float, more_seconds: float) -> int:
+    """Whether a time grows with the rows (1) or with their pairs (2)."""
+    return 2 if more_seconds > few_seconds * (MORE_ROWS / FEW_ROWS) ** 1.5 else 1
+
+
+def _thinned(search: Search, n_rows: int) -> Search:
+    by_label = np.argsort(search.target.labels.codes, kind="stable")  # type: ignore[attr-defined]
+    return search.on_rows(by_label[np.linspace(0, len(by_label) - 1, n_rows).astype(np.intp)])
+
+
+def _free_columns(search: Search) -> list[int]:
+    return np.setdiff1d(search.objective.columns, search.options.include).tolist()
+
+
+def _pace(search: Search, seconds: float) -> Pace:
+    start = thread_time()
+    scanner = search.objective.scanner(search.size, top=1, n_threads=1)
+    setup = thread_time() - start
+    first = [*search.options.include, *_free_columns(search)][: search.size]
+    proof = min(_time(lambda: search.objective.errors([first])) for _ in range(2))
+    if search.count == 1:
+        return Pace(setup, 0.0, proof)
+    is_ranked = search.is_exact and not search.is_countless
+    screening = _time_of_ranks if is_ranked else _time_of_extensions
+    return Pace(setup, screening(search, scanner, seconds), proof)
+
+
+def _long_enough(run: Callable[[int], float], seconds: float, most: int) -> tuple[int, float]:
+    """A length for which `run` takes about `seconds`, and what it took."""
+    length = 1
+    while (spent := run(length)) < seconds / 2 and length < most:
+        length = min(next_length(length, spent, seconds), most)
+    return length, spent
+
+
+def _time_of_ranks(search: Search, scanner: Scanner, seconds: float) -> float:
+    n_places = min(N_PLACES, search.count)
+    stride = search.count // n_places
+
+    def at_each_place(length: int) -> float:
+        starts = range((stride - length) // 2, n_places * stride, stride)
+        return _time(lambda: [scanner.scan(start, start + length) for start in starts])
+
+    # The first subsets set the cutoff, and are no measure of the rest.
+    at_each_place(1)
+    length, spent = _long_enough(at_each_place, seconds, stride)
+    return spent / (n_places * length)
+
+
+def _time_of_extensions(search: Search, scanner: Scanner, seconds: float) -> float:
+    include, free, rng = search.options.include, _free_columns(search), np.random.default_rng(0)
+    n_chosen = search.size - 1 - len(include)
+
+    def extend(n_prefixes: int) -> float:
+        prefixes = [[*include, *rng.permutation(free)[:n_chosen]] for _ in range(n_prefixes)]
+        return _time(lambda: scanner.extend(np.array(prefixes, dtype=np.intp)))
+
+    extend(1)
+    n_prefixes, spent = _long_enough(extend, seconds, 256)
+    return spent / (n_prefixes * (len(free) - n_chosen))

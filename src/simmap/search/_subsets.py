@@ -1,0 +1,206 @@
+"""The search for the feature subsets whose map best matches a target."""
+
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
+
+from simmap._core.features import TableLike
+from simmap._core.files import PathLike
+from simmap._core.progress import Progress, progress_reporter
+from simmap._core.wording import YEAR
+from simmap.search._batches import STEP_SECONDS, Client, in_batches
+from simmap.search._beam import beam_search
+from simmap.search._checkpoint import Checkpoint
+from simmap.search._estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
+from simmap.search._objective import Scanner
+from simmap.search._plan import BEAM_WIDTH, Columns, Search
+from simmap.search._ranking import Ranking
+from simmap.search._result import SearchResult
+from simmap.targets import Target
+
+# A search that has done less than this share in its first step may be a long one.
+SLOW_START = 10 * STEP_SECONDS / LONG_SECONDS
+
+
+class SearchInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a search. `result` holds the best subsets so far, marked as incomplete."""
+
+    result: SearchResult
+
+
+def search_subsets(
+    X: TableLike,
+    target: Target,
+    size: int,
+    *,
+    metric: str = "cosine",
+    loss: str = "auto",
+    scale: str = "auto",
+    balance: bool = True,
+    far: float | None = None,
+    top: int = 10,
+    include: Columns = (),
+    method: str = "exact",
+    beam_width: int = BEAM_WIDTH,
+    checkpoint: PathLike | Checkpoint | None = None,
+    client: Client = None,
+    max_seconds: float | None = YEAR,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> SearchResult:
+    """Find the subsets of `size` features whose similarity map best matches the target.
+
+    The best of many subsets looks good even on noise: see `permutation_test`.
+
+    Args:
+        X: Samples x features. Constant columns take no part.
+        target: From `simmap.targets`: `classes`, `graded` or `from_matrix`.
+        metric: "cosine", "magnitude" or "euclidean".
+        loss: "absolute", "pearson" or "spearman". "auto" is absolute for classes, otherwise
+            Pearson.
+        scale: As in `similarity_map`, but "auto" also winsorizes each column, from 20 rows up.
+        balance: Whether every class weighs the same, whatever its size.
+        far: The map value that a target of 1 asks for under the absolute loss.
+        top: How many subsets to list.
+        include: Names or positions of features that every subset must hold. They count towards
+            `size`.
+        method, beam_width: "exact" tries every subset. "beam" grows the best `beam_width` subsets
+            one feature at a time and then swaps features: far quicker, but not proven best.
+        checkpoint: A file that records progress. The same call resumes from it.
+        client: A `dask.distributed.Client`, whose workers share an exact search.
+        max_seconds: An exact search estimated to take longer is refused, unless it has a checkpoint
+            or a client. From ten minutes, a warning gives the estimate. None turns both off.
+
+    Examples:
+        >>> from simmap import targets
+        >>> X = [[0, 5, 1], [1, 3, 0], [8, 4, 9], [9, 6, 7]]
+        >>> result = search_subsets(X, targets.classes(["HC", "HC", "PD", "PD"]), 2)
+        >>> result.names[0], result.exact
+        (('x0', 'x2'), True)
+    """
+    search = Search.prepare(
+        X,
+        target,
+        size,
+        metric=metric,
+        loss=loss,
+        scale=scale,
+        balance=balance,
+        far=far,
+        top=top,
+        include=include,
+        method=method,
+        beam_width=beam_width,
+    )
+    return run_search(
+        search,
+        checkpoint=None if checkpoint is None else Checkpoint.of(checkpoint, search),
+        client=client,
+        max_seconds=max_seconds,
+        n_threads=n_threads,
+        progress=progress,
+    )
+
+
+def run_search(
+    search: Search,
+    *,
+    checkpoint: Checkpoint | None,
+    client: Client,
+    max_seconds: float | None,
+    n_threads: int | None,
+    progress: Progress,
+) -> SearchResult:
+    """Run a prepared search to its end, or save it and raise `SearchInterrupted`."""
+    limit = time_limit(max_seconds, checkpoint, client)
+    # Any other search is timed only if its first step is slow, so that a quick one pays nothing.
+    if search.is_countless or len(search.target) > MANY_ROWS:
+        check_time(search, n_threads, limit, stacklevel=4)
+        limit = None
+    scanner = search.scanner(n_threads)
+    done = 0
+    saving: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
+    if checkpoint is not None:
+        standing = checkpoint.standing(search)
+        done = standing.done
+        scanner.offer(standing.ranking(search))
+
+        def update() -> None:
+            standing.subsets, standing.done = scanner.ranking().subsets, done
+
+        saving = checkpoint.saving(update)
+
+    if not search.is_exact:
+        steps = _beam_steps(search, scanner, done, n_threads, progress)
+    else:
+        steps = _exact_steps(search, scanner, done, client, limit, n_threads, progress)
+    try:
+        with saving as save_if_due, closing(steps):
+            for done in steps:
+                if done < search.count:
+                    save_if_due()
+    except KeyboardInterrupt as interrupt:
+        where = f"The search stopped at {done / search.count:.1%}."
+        stopped = SearchInterrupted(" ".join([where, *getattr(interrupt, "__notes__", ())]))
+        stopped.result = search.result(scanner.ranking(), complete=False)
+        raise stopped from interrupt
+    return search.result(scanner.ranking(), complete=True)
+
+
+def _exact_steps(
+    search: Search,
+    scanner: Scanner,
+    done: int,
+    client: Client,
+    max_seconds: float | None,
+    n_threads: int | None,
+    progress: Progress,
+) -> Generator[int, None, None]:
+    """Fill the scanner's top list, and yield the rank below which all is done."""
+    count = search.count
+    with progress_reporter(progress, count, label=search.label, unit="subsets") as report:
+        report(done)
+        if client is not None:
+            job, ranks = partial(_scan_range, search, _head_start(search)), range(done, count)
+            batches = in_batches(job, ranks, n_threads=n_threads, client=client)
+            with closing(batches):
+                for batch, ranking in batches:
+                    scanner.offer(ranking)
+                    yield batch.stop
+                    report(batch.stop)
+            return
+        while (start := done) < count:
+            done = scanner.scan(start, count, STEP_SECONDS)
+            yield done
+            if start == 0 and done < SLOW_START * count:
+                check_time(search, n_threads, max_seconds, stacklevel=5)
+            report(done)
+
+
+def _head_start(search: Search) -> Ranking:
+    """Good subsets for each task to begin with, so that its screen rejects most from the start."""
+    *_, beam = beam_search(search.objective, search.size, min(search.options.top, BEAM_WIDTH), None)
+    return beam
+
+
+def _scan_range(search: Search, known: Ranking, ranks: range, n_threads: int | None) -> Ranking:
+    scanner = search.scanner(n_threads)
+    scanner.offer(known)
+    scanner.scan(ranks.start, ranks.stop)
+    return scanner.ranking()
+
+
+def _beam_steps(
+    search: Search, scanner: Scanner, done: int, n_threads: int | None, progress: Progress
+) -> Generator[int, None, None]:
+    """Fill the scanner's top list. A beam does not resume midway, so only its end counts."""
+    if done:
+        return
+    size, width = search.size, search.beam_width
+    with progress_reporter(progress, size + 1, label=search.label, unit="steps") as report:
+        for beam in beam_search(search.objective, size, width, n_threads):
+            if (level := beam.subsets.shape[1]) == size:
+                scanner.offer(beam)
+            report(level)
+        yield search.count
+        report(size + 1)

@@ -1,0 +1,148 @@
+"""The files that accompany a recording: TextGrids, F0 tracks, word classes and texts."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simmap._core.errors import InputError
+from simmap._core.files import PathLike
+from simmap._core.wording import listed, quoted
+from simmap.io._columns import holds_numbers
+from simmap.io._reading import load_table
+from simmap.io._source import Source
+from simmap.speech._accuracy import spoken_words
+from simmap.speech._pitch import PitchTrack, pitch_track
+from simmap.speech._praat import call, parselmouth, track_of
+from simmap.speech._words import Word
+
+# The word tier as people, the Montreal Forced Aligner ("anna - words") and MAUS name it.
+WORD_TIER = re.compile(r"(.* - )?(words?|ort(-mau)?)", re.IGNORECASE)
+# What aligners and Praat write between words: silence, and noises in brackets.
+NOT_A_WORD = re.compile(r"sil|sp|pau|silent|<(?!unk>).*>|\[.*\]|\{.*\}", re.IGNORECASE)
+
+
+def read_words(path: PathLike, *, tier: str | None = None) -> list[Word]:
+    """The words of a Praat TextGrid, without the silences between them.
+
+    By default they come from the only interval tier, or else the one named "words".
+
+    >>> read_words("s07.TextGrid")[0]  # doctest: +SKIP
+    Word(start=0.31, end=0.45, text='The')
+    """
+    source = Source(Path(path))
+    grid = _praat_object(source, "TextGrid")
+    number = _word_tier(grid, tier, source)
+    words = []
+    for interval in range(1, call(grid, "Get number of intervals", number) + 1):
+        text = call(grid, "Get label of interval", number, interval).strip()
+        if spoken_words(text) and not NOT_A_WORD.fullmatch(text):
+            start = call(grid, "Get start time of interval", number, interval)
+            words.append(
+                Word(start, call(grid, "Get end time of interval", number, interval), text)
+            )
+    if not words:
+        raise source.error(f"the tier {quoted(call(grid, 'Get tier name', number))} has no words.")
+    return words
+
+
+def _praat_object(source: Source, kind: str) -> Any:
+    praat = parselmouth()
+    try:
+        found = praat.read(str(source.path.absolute()))
+    except praat.PraatError as error:
+        raise source.error(f"Praat cannot read it: {str(error).splitlines()[0]}") from None
+    if getattr(found, "class_name", None) != kind:
+        raise source.error(f"this is not a Praat {kind}.")
+    return found
+
+
+def _word_tier(grid: Any, wanted: str | None, source: Source) -> int:
+    names = {
+        number: call(grid, "Get tier name", number)
+        for number in range(1, call(grid, "Get number of tiers") + 1)
+        if call(grid, "Is interval tier", number)
+    }
+    if wanted is None:
+        chosen = [n for n, name in names.items() if len(names) == 1 or WORD_TIER.fullmatch(name)]
+    else:
+        chosen = [number for number, name in names.items() if name == wanted]
+    if len(chosen) != 1:
+        tiers = listed(map(quoted, names.values())) or "none"
+        raise source.error(f"name the one tier that holds the words. Its interval tiers: {tiers}.")
+    return chosen[0]
+
+
+def read_pitch_track(
+    path: PathLike, *, encoding: str = "utf-8", decimal: str | None = None
+) -> PitchTrack:
+    """Read a table of two columns, time in seconds and F0 in Hz, or a Praat .Pitch file.
+
+    Praat's pitch listing is such a table. Unvoiced frames are 0, negative, empty or left out.
+
+    >>> prosody(*read_audio("s07.wav"), f0=read_pitch_track("s07.csv"))  # doctest: +SKIP
+    """
+    return load_pitch_track(Source(Path(path), encoding=encoding, decimal=decimal))
+
+
+def load_pitch_track(source: Source) -> PitchTrack:
+    if source.path.suffix.lower() == ".pitch":
+        return track_of(_praat_object(source, "Pitch"))
+    table = load_table(source)
+    for fault in table.faults.values():
+        raise source.error(fault)
+    frame = table.frame.drop(columns=table.row_names or [])
+    if frame.shape[1] != 2 or not all(holds_numbers(column) for _, column in frame.items()):
+        raise source.error(
+            "an F0 track is two columns of numbers, time in seconds and F0 in Hz (0 if unvoiced), "
+            f"but this has {listed(map(quoted, frame.columns))}."
+        )
+    times, f0 = frame.to_numpy(dtype=np.float64).T
+    if "time" in frame.columns[1].lower():
+        times, f0 = f0, times
+    if not np.isfinite(times).all():
+        raise source.error(f"row {frame.index[np.isfinite(times).argmin()]} has no time.")
+    try:
+        return pitch_track(f0, times=times)
+    except InputError as error:
+        raise source.error(str(error)) from None
+
+
+def read_word_classes(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:
+    """Read a table with the columns "word" and "class". A word may be listed in several classes.
+
+    >>> read_word_classes("classes.csv")  # doctest: +SKIP
+    {'noun': ['wind', 'sun'], 'verb': ['were']}
+    """
+    return load_word_classes(Source(Path(path), encoding=encoding))
+
+
+def load_word_classes(source: Source) -> dict[str, list[str]]:
+    frame = load_table(source).frame
+    columns = {str(name).casefold(): column for name, column in frame.items()}
+    if not columns.keys() >= {"word", "class"}:
+        raise source.error(
+            "word classes need a first row that names the columns 'word' and 'class', "
+            f"but this has {listed(map(quoted, frame.columns))}."
+        )
+    classes = defaultdict(list)
+    incomplete = frame.index[columns["word"].isna() | columns["class"].isna()]
+    if len(incomplete):
+        raise source.error(f"row {incomplete[0]} lacks its word or its class.")
+    for word, name in zip(columns["word"], columns["class"], strict=True):
+        # The name goes into column names, where "Noun", "noun " and "noun." are one class.
+        parts = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(". ").split()
+        classes["_".join(parts)].append(str(word))
+    return dict(classes)
+
+
+def load_words_of_text(source: Source) -> list[str]:
+    with source.text() as file:
+        text = file.read()
+    # UTF-16 without a byte-order mark is valid UTF-8, and would come apart into single letters.
+    if "\0" in text.rstrip("\0"):
+        raise source.not_text()
+    return spoken_words(text)

@@ -1,0 +1,146 @@
+"""Labels from another file or sheet reach the right rows."""
+
+import pandas as pd
+import pytest
+
+from simmap import InputError
+from simmap.cli._dataset import MetaOptions, join_meta
+
+
+@pytest.fixture
+def labels(voices):
+    return voices[["speaker", "status"]].assign(age=50.5).sample(frac=1, random_state=0)
+
+
+@pytest.fixture
+def join(load, save, voices):
+    def join(labels, **options):
+        meta = (str(save(labels, "labels.csv")),)
+        return load(voices.drop(columns="status"), meta=meta, classes="status", **options)
+
+    return join
+
+
+def test_a_shared_id_column_joins_in_any_order(join, labels, voices):
+    dataset = join(labels)
+    assert dataset.column("classes").tolist() == voices["status"].tolist()
+    assert [path.name for path in dataset.inputs] == ["voices.csv", "labels.csv"]
+    assert "age" not in dataset.features.names
+    assert "age" in join(labels, features=("age,F0",)).features.names
+
+
+def test_other_names_and_positions_join_only_on_request(join, labels, voices):
+    expected = voices["status"].tolist()
+    renamed = labels.rename(columns={"speaker": "who"})
+    with pytest.raises(InputError, match=r"--join COL=COL .* --by-position"):
+        join(renamed)
+    assert join(renamed, join="speaker=who").column("classes").tolist() == expected
+    assert join(voices[["status"]], by_position=True).column("classes").tolist() == expected
+
+
+def test_a_join_by_position_checks_what_it_can(join, labels):
+    with pytest.raises(InputError, match=r"40 rows and labels\.csv has 39"):
+        join(labels[1:], by_position=True)
+    with pytest.raises(InputError, match="both have a column 'speaker', and differ in row 2"):
+        join(labels, by_position=True)
+
+
+def test_a_row_without_a_partner_is_an_error_or_dropped_on_request(join, labels):
+    with pytest.raises(InputError, match="no row for 's07'"):
+        join(labels.drop(index=7))
+    assert 7 not in join(labels.drop(index=7), missing="drop-rows").rows
+
+
+def test_an_id_may_repeat_only_with_the_same_labels(join, labels):
+    assert join(pd.concat([labels, labels])).features.n_samples == 40
+    with pytest.raises(InputError, match="rows 2 and 42 differ"):
+        join(pd.concat([labels, labels.assign(age=1)]))
+
+
+def test_labels_may_be_on_another_sheet(load, tmp_path, labels, voices):
+    with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
+        voices.drop(columns="status").to_excel(book, sheet_name="Data", index=False)
+        labels.to_excel(book, sheet_name="People", index=False)
+    with pytest.raises(InputError, match="add --meta 'People'"):
+        load(path, classes="status")
+    for options in (
+        {"meta": ("people",)},
+        {"meta_sheet": ("2",)},
+        {"meta": (str(path),), "meta_sheet": ("People",)},
+    ):
+        dataset = load(path, classes="status", **options)
+        assert dataset.column("classes").tolist() == voices["status"].tolist()
+
+
+@pytest.fixture
+def partners(save):
+    def partners(files, ids, **options):
+        path = save(pd.DataFrame({"id": ids, "n": range(len(ids))}), "labels.csv")
+        frame = pd.DataFrame({"file": files})
+        return join_meta(frame, MetaOptions(meta=(str(path),)), key="file", **options)["n"].tolist()
+
+    return partners
+
+
+@pytest.mark.parametrize(
+    ("files", "ids"),
+    [
+        (["a.wav", "b.WAV"], ["B", "A"]),
+        (["007.wav", "010.wav"], [10, 7]),
+        (["x/hc/1.wav", "x/pd/1.wav"], ["pd\\1", "hc\\1"]),
+        (["a", "b"], ["data/b.flac", "data/a.flac"]),
+        (["a.1.wav", "a.2.wav"], ["a.2", "a.1"]),
+    ],
+)
+def test_file_names_match_without_folder_extension_or_case(partners, files, ids):
+    assert partners(files, ids) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("files", "ids"),
+    [(["hc/1.wav", "pd/1.wav"], ["1", "2"]), (["1.wav"], ["hc/1", "pd/1"]), (["hc/1"], ["pd/1"])],
+)
+def test_a_doubtful_file_name_gets_no_label(partners, files, ids):
+    with pytest.raises(InputError, match=r"could mean any of|no row for"):
+        partners(files, ids, partial=True)
+
+
+def test_a_partial_join_names_what_is_left_on_both_sides(partners, capsys):
+    assert pd.isna(partners(["a.wav", "b.wav"], ["b", "c"], partial=True)).tolist() == [True, False]
+    notes = capsys.readouterr().err
+    assert "Warning: labels.csv has no row for 'a.wav'" in notes
+    assert "rows for 'c' have no partner" in notes
+
+
+@pytest.mark.parametrize("counter", [None, "index", "No."])
+def test_each_files_own_row_numbers_play_no_part_in_a_join(load, save, labels, voices, counter):
+    def numbered(frame, name):
+        return save(frame.reset_index(drop=True).rename_axis(counter), name, index=True)
+
+    table = numbered(voices.drop(columns="status"), "voices.csv")
+    meta = (str(numbered(labels, "labels.csv")),)
+    dataset = load(table, meta=meta, classes="status")
+    assert dataset.column("classes").tolist() == voices["status"].tolist()
+
+    numbered(labels.rename(columns={"speaker": "who"}), "labels.csv")
+    with pytest.raises(InputError, match="Say how the rows"):
+        load(table, meta=meta, classes="status")
+
+
+def test_by_position_allows_any_first_row_number_but_no_other_order(load, save, labels, voices):
+    table = save(voices.drop(columns="status").set_axis(range(1, 41)), index=True)
+    options = {"by_position": True, "classes": "status"}
+    meta = (str(save(voices[["status", "F0"]], "labels.csv", index=True)),)
+    assert load(table, meta=meta, **options).column("classes").tolist() == voices["status"].tolist()
+    save(labels[["status", "age"]], "labels.csv", index=True)
+    with pytest.raises(InputError, match="'row_names', and differ"):
+        load(table, meta=meta, **options)
+
+
+def test_two_files_without_names_join_by_position(load, save, voices):
+    table = save(voices[["F0", "HNR"]], header=False)
+    classes = [0, 1, 1, 0] * 10
+    meta = (str(save(pd.Series(classes), "y.csv", header=False)),)
+    dataset = load(table, meta=meta, by_position=True, classes="meta_x0")
+    assert dataset.column("classes").tolist() == classes
+    assert dataset.features.names == ("x0", "x1")
