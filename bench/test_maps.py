@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 from bench.timing import race
 from simmap import explain_outliers, similarity_map
-from simmap._core.features import METRICS
+from simmap._core.metrics import METRICS
 
 SHAPES = [(195, 22), (756, 753), (2000, 100), (2000, 1000), (5875, 16), (10_000, 16)]
 

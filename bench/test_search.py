@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from bench.search_peers import numba_call, pdist_call, table
 from bench.timing import race
 from simmap import search_subsets, targets
-from simmap._core.features import SCALES
+from simmap._core.metrics import SCALES
 from simmap._kernels.runtime import thread_count
 from simmap.search._objective import Scanner
 from tests import reference

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from simmap import InputError
-from simmap._core.features import SCALES, Features
+from simmap._core.features import Features
+from simmap._core.metrics import SCALES
 from tests import reference
 
 UNITS = [1e-100, 1e-9, 0.1, 0, 1, 1e100]

@@ -14,7 +14,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from simmap import InputError, TooLargeError, similarity_map
-from simmap._core.features import METRICS, SCALES
+from simmap._core.metrics import METRICS, SCALES
 from tests.reference import full_map
 from tests.shared_data import data_file
 

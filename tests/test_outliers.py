@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from simmap import InputError, explain_outliers, similarity_map
-from simmap._core.features import METRICS
+from simmap._core.metrics import METRICS
 
 LABELS = np.repeat(["control", "patient"], [48, 37])
 

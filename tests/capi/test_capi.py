@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
 import simmap
-from simmap._core.features import METRICS
+from simmap._core.metrics import METRICS
 from simmap.clusters._kmeans import gla, random_swap
 from tests.capi.building import CONSUMER, compile_module
 from tests.pages import ROOT, code_in
@@ -57,9 +57,9 @@ def test_maps_equal_pythons(consumer, isa, metric):
     wide = np.random.default_rng(1).normal(size=(300, 50))
     wide[7] = 0
     expected = simmap.similarity_map(wide, metric=metric, scale="none").values
-    assert_array_equal(consumer.pairwise(wide, METRICS.index(metric), 2), expected)
+    assert_array_equal(consumer.pairwise(wide, METRICS[metric].code, 2), expected)
     rows = np.array([7, 299, 0, 7, 12])
-    found = consumer.rows_in_prange(wide, METRICS.index(metric), rows)
+    found = consumer.rows_in_prange(wide, METRICS[metric].code, rows)
     assert_array_equal(found, expected[np.ix_(rows, rows)])
 
 
@@ -87,7 +87,7 @@ def test_searches_equal_pythons(consumer, metric, loss, kind):
     target, arguments = TARGETS[kind]
     options = {"metric": metric, "loss": loss, "balance": kind != "unbalanced", "far": 2}
     expected = simmap.search_subsets(X, target, 3, scale="none", **options)
-    objective = consumer.Objective(X, METRICS.index(metric), LOSSES.index(loss), 2, **arguments)
+    objective = consumer.Objective(X, METRICS[metric].code, LOSSES.index(loss), 2, **arguments)
     subsets, errors = objective.search(3, np.array([0, 0, 4, 50, comb(9, 3)]), 10)
     assert_array_equal(subsets, expected.subsets)
     assert_array_equal(errors, expected.errors)

@@ -16,8 +16,8 @@ class Metric:
 
 
 METRICS = {
-    "cosine": Metric(0, "cosine distance", "centered", "centered"),
-    "magnitude": Metric(1, "magnitude difference", "unit", "symmetric"),
+    "cosine": Metric(0, "1 − cosine", "centered", "centered"),
+    "magnitude": Metric(1, "difference in magnitude", "unit", "symmetric"),
     "euclidean": Metric(2, "Euclidean distance", "unit", "symmetric"),
 }
 DEFAULT_METRICS = ("cosine", "magnitude")

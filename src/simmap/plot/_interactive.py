@@ -12,12 +12,13 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from simmap._core.labels import check_aligned, distinct_ids
+from simmap._core.metrics import METRICS
 from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import GREY, INK, round_ticks
 from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
 from simmap.plot._keys import Key, class_bounds, styled_keys
 from simmap.plot._lettering import shorten
-from simmap.plot._map_figures import METRIC_LABELS, check_map
+from simmap.plot._map_figures import check_map
 
 # Each cell adds five bytes to a page.
 MOST_SAMPLES, N_BLOCKS = 800, 500
@@ -45,7 +46,7 @@ def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) 
     ids = distinct_ids([shorten(name, 80) for name in ids])
     names = _block_names([ids[row] for row in result.order], bounds)
     keys = styled_keys(result.keys, result.order[(bounds[:-1] + bounds[1:]) // 2])
-    scale = ColourScale.covering(METRIC_LABELS[result.metric], [cells], None, "magma")
+    scale = ColourScale.covering(METRICS[result.metric].title, [cells], None, "magma")
     top = 1 - min(len(keys) * STRIP_SHARE, 0.5)
     samples = {"type": "category", "visible": False}
     figure = go.Figure(

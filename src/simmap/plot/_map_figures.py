@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap import targets
 from simmap._core.errors import InputError, check_count
+from simmap._core.metrics import METRICS
 from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import DPI, check_result
 from simmap.plot._heatmap import ColourScale, Heatmap, Side, draw_heatmap, line_height
@@ -28,11 +29,6 @@ ALONE, AMONG_OTHERS, LARGEST = 4.8, 3.2, 9.0
 ID_SIZE = 5.5
 # Clean data's outlier scores reach about 3.
 NOTABLE_SCORE = 4
-METRIC_LABELS = {
-    "cosine": "1 − cosine",
-    "magnitude": "difference in magnitude",
-    "euclidean": "Euclidean distance",
-}
 
 
 def similarity_map(
@@ -232,7 +228,7 @@ def _scale(
         raise InputError(f"vmax must be a positive number; got {vmax!r}.")
     if isinstance(cmap, str) and cmap not in colormaps:
         raise InputError(f"cmap must name a matplotlib colour map, such as 'gray'; got {cmap!r}.")
-    label = " or ".join(dict.fromkeys(METRIC_LABELS[result.metric] for result in results))
+    label = " or ".join(dict.fromkeys(METRICS[result.metric].title for result in results))
     return ColourScale.covering(label, [heatmap.cells for heatmap in heatmaps], vmax, cmap)
 
 

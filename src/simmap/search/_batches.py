@@ -7,19 +7,11 @@ from typing import Any, TypeVar
 
 from simmap._core.errors import import_extra
 from simmap._core.progress import Progress, progress_reporter
+from simmap.search._steps import STEP_SECONDS, next_length
 
 Value = TypeVar("Value")
 Client = Any
 """A `dask.distributed.Client`."""
-
-# Short enough for a lively progress bar and early checkpoints, long enough to cost nothing.
-STEP_SECONDS = 0.25
-MOST_GROWTH = 16
-
-
-def next_length(length: int, seconds: float, wanted_seconds: float) -> int:
-    """How many items to take next, if the last `length` of them took `seconds`."""
-    return max(1, int(length * min(MOST_GROWTH, wanted_seconds / max(seconds, 1e-9))))
 
 
 def in_batches(

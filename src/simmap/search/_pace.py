@@ -9,9 +9,9 @@ from time import perf_counter, thread_time
 import numpy as np
 
 from simmap._core.errors import InputError
-from simmap.search._batches import next_length
 from simmap.search._objective import Scanner
 from simmap.search._plan import Search
+from simmap.search._steps import next_length
 from simmap.targets import LabelledTarget
 
 # Speed varies along the ranks, so a search is timed at several places.

@@ -12,7 +12,7 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
 
 from simmap._core.errors import InputError
-from simmap.search._batches import STEP_SECONDS, next_length
+from simmap.search._steps import STEP_SECONDS, next_length
 
 Job = Callable[[range, int | None], Any]
 

@@ -8,7 +8,7 @@ from simmap._core.features import TableLike
 from simmap._core.files import PathLike
 from simmap._core.progress import Progress, progress_reporter
 from simmap._core.wording import YEAR
-from simmap.search._batches import STEP_SECONDS, Client, in_batches
+from simmap.search._batches import Client, in_batches
 from simmap.search._beam import beam_search
 from simmap.search._checkpoint import Checkpoint
 from simmap.search._estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
@@ -16,6 +16,7 @@ from simmap.search._objective import Scanner
 from simmap.search._plan import BEAM_WIDTH, Columns, Search
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult
+from simmap.search._steps import STEP_SECONDS
 from simmap.targets import Target
 
 # A search that has done less than this share in its first step may be a long one.

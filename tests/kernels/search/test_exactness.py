@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from simmap import targets
-from simmap._core.features import METRICS, SCALES
+from simmap._core.metrics import METRICS, SCALES
 from simmap._kernels import dispatch
 from simmap.search._ranking import Ranking
 from tests import reference

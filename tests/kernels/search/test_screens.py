@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from simmap._core.features import METRICS, SCALES
+from simmap._core.metrics import METRICS, SCALES
 from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target
 
 ROW_COUNTS = (3, 4, 7, 16, 17, 33, 64, 65, 85, 130, 300)
