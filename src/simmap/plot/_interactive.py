@@ -31,6 +31,9 @@ def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) 
     Past 800 samples it shows block means, and names each block's first and last sample. `ids` are
     other names for the samples, in the input's order.
 
+    Returns:
+        The Plotly figure.
+
     >>> import simmap
     >>> figure = interactive_map(simmap.similarity_map([[0, 1], [1, 0], [1, 1]]))
     >>> figure.data[0].x

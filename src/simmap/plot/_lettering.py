@@ -1,6 +1,5 @@
 """Users' names in figures: shown as typed, in a font that has their script, and cut to fit."""
 
-import warnings
 from collections.abc import Iterable
 from functools import cache
 
@@ -11,8 +10,15 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
+from simmap._core.notes import DataWarning, Note, warn
+
 RULER_DPI = 200
 LONGEST_NAME = 120
+NO_FONT = Note(
+    "No installed font has some characters of these names, so the figure shows their "
+    "code points. Install a font for their script, such as one of the Noto fonts.",
+    DataWarning,
+)
 
 
 def literal(*texts: Text) -> None:
@@ -31,11 +37,7 @@ def drawable(text: str, font: FontProperties) -> tuple[str, FontProperties]:
     families = {letter: _family_with(letter) for letter in absent}
     lost = {ord(letter): f"[U+{ord(letter):04X}]" for letter in absent if not families[letter]}
     if lost:
-        warnings.warn(
-            "No installed font has some characters of these names, so the figure shows their "
-            "code points. Install a font for their script, such as one of the Noto fonts.",
-            stacklevel=1,
-        )
+        warn(NO_FONT)
     extended = font.copy()
     extended.set_family([*dict.fromkeys([*font.get_family(), *filter(None, families.values())])])
     return text.translate(lost), extended

@@ -51,6 +51,9 @@ def similarity_map(
         cmap: The name of a matplotlib colour map.
         mark: Samples to point at, such as outliers, by their positions in the input.
 
+    Returns:
+        The axes.
+
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort(12)
     >>> m = simmap.similarity_map(cohort, order_by=["sex", "group", "severity"])
@@ -77,6 +80,9 @@ def similarity_maps(
     """Draw maps side by side, on one colour scale unless `shared_scale` is false.
 
     `ax`, `titles` and `marks` have one entry for each map; the rest is as in `similarity_map`.
+
+    Returns:
+        The figure.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort().drop(columns=["group", "severity"])
@@ -108,6 +114,9 @@ def similarity_maps(
 def target(target: targets.Target, ax: Axes | None = None) -> Axes:
     """Draw a target, sorted by its labels.
 
+    Returns:
+        The axes.
+
     >>> ax = target(targets.classes(["ill", "well", "ill", "well"]))
     """
     with _squares(ax, 1, ALONE) as ((ax,), side):
@@ -117,6 +126,9 @@ def target(target: targets.Target, ax: Axes | None = None) -> Axes:
 
 def graded_targets(scores: ArrayLike | None = None, ax: SeveralAxes | None = None) -> Figure:
     """Draw the four shapes of graded target, for these scores or else for evenly spread ones.
+
+    Returns:
+        The figure.
 
     >>> [ax.get_title("left") for ax in graded_targets().axes]
     ['distance', 'converging', 'diverging', 'converging-sharp']
@@ -132,6 +144,9 @@ def graded_targets(scores: ArrayLike | None = None, ax: SeveralAxes | None = Non
 
 def comparison(result: "SearchResult", ax: SeveralAxes | None = None, *, rank: int = 0) -> Figure:
     """Draw a search's target, the map of its best (or another) subset, and their difference.
+
+    Returns:
+        The figure.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()

@@ -40,6 +40,9 @@ SUBSET_WIDTH = 300
 def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
     """Draw the errors of the best subsets (up to 20) against that of a constant map.
 
+    Returns:
+        The axes.
+
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()
     >>> group = simmap.targets.classes(cohort["group"])
@@ -64,6 +67,9 @@ def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
 
 def recurrence(result: SearchResult, ax: Axes | None = None) -> Axes:
     """Draw which features recur in the top list, and in which of the best 20 subsets.
+
+    Returns:
+        The axes.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()
@@ -90,6 +96,9 @@ def recurrence(result: SearchResult, ax: Axes | None = None) -> Axes:
 def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
     """Draw the best errors under shuffled labels, and the error under the true ones.
 
+    Returns:
+        The axes.
+
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()
     >>> group = simmap.targets.classes(cohort["group"])
@@ -115,6 +124,9 @@ def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
 def stability(result: StabilityResult, ax: Axes | None = None) -> Axes:
     """Draw how often each feature (up to 20) was in the best subset of a resample.
 
+    Returns:
+        The axes.
+
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()
     >>> group = simmap.targets.classes(cohort["group"])
@@ -136,6 +148,9 @@ def stability(result: StabilityResult, ax: Axes | None = None) -> Axes:
 
 def error_by_size(results: Iterable[SearchResult], ax: Axes | None = None) -> Axes:
     """Draw the best error against the subset size, a line for each metric.
+
+    Returns:
+        The axes.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()
@@ -167,6 +182,9 @@ def search_summary(
     stabilities: Sequence[StabilityResult] = (),
 ) -> Figure:
     """Draw all of a run on one page: each metric's largest size in full, then error against size.
+
+    Returns:
+        The figure.
 
     >>> import simmap
     >>> cohort = simmap.datasets.synthetic_cohort()

@@ -29,6 +29,9 @@ MOST_BARS = 40
 def label_distribution(labels: ArrayLike | Labels, ax: Axes | None = None) -> Axes:
     """Draw how many samples have each score, or are in each class.
 
+    Returns:
+        The axes.
+
     >>> from simmap.datasets import synthetic_cohort
     >>> label_distribution(synthetic_cohort()["severity"]).get_xlabel()
     'severity'
@@ -119,6 +122,9 @@ def embeddings(
 
     All but "diffusion" need scikit-learn. Past `max_samples` rows, a random sample is drawn. `ax`
     has axes for each panel, row by row.
+
+    Returns:
+        The figure.
 
     >>> import simmap
     >>> m = simmap.similarity_map(simmap.datasets.synthetic_cohort().iloc[:, 1:], order_by="group")

@@ -18,6 +18,7 @@ from simmap._core.errors import InputError
 from simmap._core.features import Features, TableLike
 from simmap._core.files import PathLike, atomic_path, check_output
 from simmap._core.labels import Labels, check_aligned, distinct_ids, level_text
+from simmap._core.notes import Note
 from simmap._core.progress import Progress
 from simmap._core.seeds import RngLike
 from simmap.clusters._analysis import (
@@ -79,7 +80,7 @@ def write_report(
         ids: What to call the samples; by default X's row labels. If any repeats, each gets its
             position too.
         title: The page's heading.
-        notes: Sentences on the data. Those that start with "Warning:" are shown at the top.
+        notes: Sentences for the top of the page. Of a dataset's notes, only warnings go there.
         rng: The seed of the clustering, which the page records.
 
     >>> import simmap, tempfile
@@ -117,9 +118,11 @@ def write_report(
             n_threads=n_threads,
             progress=progress,
         )
+    notes = [notes] if isinstance(notes, str) else notes
     page = _render(
         title=title,
-        notes=[notes] if isinstance(notes, str) else notes,
+        remarks=[note for note in notes if not isinstance(note, Note)],
+        notes=[note for note in notes if isinstance(note, Note)],
         features=features,
         target=target,
         classes=classes,
