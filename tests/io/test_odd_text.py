@@ -10,6 +10,7 @@ import pytest
 
 from simmap import InputError, TooLargeError, read_table
 from simmap._core import resources
+from simmap._core.notes import DataWarning
 
 NAN = np.nan
 
@@ -174,7 +175,9 @@ def test_a_bad_option_is_refused(read, options):
 
 
 def test_what_was_skipped_is_noted(read):
-    notes = read("Study 4\na,a\n1,2\n,\n3,5\n").attrs["notes"]
+    with pytest.warns(DataWarning, match="voices.csv: Column names repeat") as caught:
+        notes = read("Study 4\na,a\n1,2\n,\n3,5\n").attrs["notes"]
+    assert [each.filename for each in caught] == [__file__]
     assert ["Study 4" in notes[0], "row 4" in notes[1], "'a.1'" in notes[2]] == [True] * 3
 
 

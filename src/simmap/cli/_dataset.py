@@ -151,7 +151,7 @@ def load_matrix(path: Path, dataset: Dataset, table: TableOptions) -> "MatrixTar
     from simmap.loading._matrix import read_matrix
     from simmap.targets import from_matrix
 
-    source = Source(path, encoding=table.encoding, decimal=table.decimal, flag_prefix="--")
+    source = Source(path, encoding=table.encoding, decimal=table.decimal)
     values, pairing = read_matrix(source, dataset.n_table_rows, dataset.rows, dataset.ids)
     with _blaming(f"{path.name} (samples count from 0, in the table's order)"):
         target = from_matrix(values)

@@ -133,7 +133,7 @@ def _prepare(
 
     if (text is None) != (options["transcripts"] is None):
         raise click.UsageError("Word accuracy needs both --text and --transcripts.")
-    form = Source(Path(), encoding=meta.encoding, decimal=meta.decimal, flag_prefix="--")
+    form = Source(Path(), encoding=meta.encoding, decimal=meta.decimal)
     try:
         return Extraction.prepare(
             paths,

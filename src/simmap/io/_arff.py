@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from simmap._core.notes import DataWarning, Note
 from simmap._core.wording import quoted
 from simmap.io._delimited import read_rows
 from simmap.io._source import Source
@@ -26,10 +27,11 @@ def read_arff(source: Source) -> Table:
                 names.append(match[1] or match[2] or match[3])
                 types.append(match[4].lower())
                 if not _KNOWN_TYPE.match(match[4]):
-                    notes.append(
-                        f"Warning: line {start} is malformed: attribute {quoted(names[-1])} has "
+                    fault = (
+                        f"Line {start} is malformed: attribute {quoted(names[-1])} has "
                         f"the unknown type {quoted(match[4])}. Its values decide its type."
                     )
+                    notes.append(Note(fault, DataWarning))
         data = [line for line in map(str.strip, text) if line and not line.startswith("%")]
     if not names or not data:
         raise source.error("an ARFF file needs @attribute lines, then @data and rows of data.")

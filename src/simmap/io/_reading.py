@@ -9,6 +9,7 @@ import pandas as pd
 
 from simmap._core.errors import check_choice, check_count
 from simmap._core.files import PathLike
+from simmap._core.notes import warn
 from simmap._core.resources import require_memory
 from simmap.io import _arff as arff
 from simmap.io import _arrays as arrays
@@ -74,6 +75,9 @@ def read_table(
         allow_text: Columns that may mix numbers and words, and are then text. Otherwise that is an
             error.
 
+    Returns:
+        A frame with a row a sample. What needs attention is also raised as a `DataWarning`.
+
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     _ = Path(folder, "voices.csv").write_text("Study 4\\nid;F0\\nanna;210,5\\nben;NA\\n")
@@ -99,6 +103,7 @@ def read_table(
         frame = frame.set_index(table.row_names)
         frame.index.name = None if table.row_names == ROW_NAMES else table.row_names
     frame.attrs["notes"] = table.notes
+    warn(note.about(table.name) for note in table.notes)
     return frame
 
 

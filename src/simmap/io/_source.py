@@ -11,6 +11,7 @@ from typing import BinaryIO, Self
 from zipfile import BadZipFile
 
 from simmap._core.errors import InputError
+from simmap._core.notes import option
 from simmap._core.resources import require_memory
 
 GZIP_MARK = b"\x1f\x8b"
@@ -28,8 +29,8 @@ class Source:
     header_row: int | None = None
     encoding: str = "utf-8"
     decimal: str | None = None
-    flag_prefix: str | None = None
-    """On the command line, what comes before `sheet` and `header-row` in their flags."""
+    keyword_prefix: str = ""
+    """What comes before `sheet` and `header_row` in this file's options, such as "meta_"."""
     content: bytes | None = None
     """The bytes, if they are not simply those at `path`."""
     part: str | None = None
@@ -45,11 +46,8 @@ class Source:
 
     def option(self, name: str, value: object) -> str:
         """An option as the user would type it."""
-        if self.flag_prefix is None:
-            return f"{name}={value!r}"
-        prefix = self.flag_prefix if name in ("sheet", "header_row") else "--"
-        is_plain = str(value).replace("-", "").isalnum()
-        return f"{prefix}{name.replace('_', '-')} {value if is_plain else repr(value)}"
+        is_own = name in ("sheet", "header_row")
+        return option(self.keyword_prefix + name if is_own else name, value)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.name}: {problem}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from simmap._core.notes import DataWarning, Note
 from simmap._core.wording import listed, quoted
 from simmap.io._cells import clean_text
 from simmap.io._columns import cleaned, holds_numbers, is_untyped, is_whole, typed
@@ -21,7 +22,7 @@ class Table:
     frame: pd.DataFrame
     """Its index is the row numbers that a spreadsheet or an editor shows for the file."""
     name: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     faults: Mapping[str, str] = field(default_factory=dict)
     """What is wrong in each column of numbers that also has words, and so was kept as text."""
     row_names: str | None = None
@@ -78,12 +79,13 @@ def tidy(
         unique[0] = row_names = ROW_NAMES
     frame.columns = pd.Index(unique)
 
-    notes = list(notes)
+    said = [note if isinstance(note, Note) else Note(note) for note in notes]
     if names is None:
-        notes.append(f"The columns have no names, and are called x0 to {unique[-1]}.")
+        said.append(Note(f"The columns have no names, and are called x0 to {unique[-1]}."))
     if renamed:
-        notes.append(f"Warning: column names repeat. The later ones are called {listed(renamed)}.")
-    return Table(frame, source.name, tuple(notes), faults, row_names, has_header=names is not None)
+        repeats = f"Column names repeat. The later ones are called {listed(renamed)}."
+        said.append(Note(repeats, DataWarning))
+    return Table(frame, source.name, tuple(said), faults, row_names, has_header=names is not None)
 
 
 def _clean_name(name: str) -> str:

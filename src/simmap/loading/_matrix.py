@@ -73,7 +73,8 @@ def _square_table(source: Source, size: int) -> Table:
             )
         )
     # The command has no option for this file's header, so that question is not passed on.
-    raise next((each for each in problems if "--header-row" not in str(each)), problems[-1])
+    question = source.option("header_row", 0)
+    raise next((each for each in problems if question not in str(each)), problems[-1])
 
 
 def _order(

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
+from simmap._core.notes import Note
 from simmap._core.wording import counted, listed, quoted
 from simmap.cli._table_options import MetaOptions
 from simmap.io._columns import holds_numbers, is_counter_name, is_id_name
@@ -41,7 +42,7 @@ def meta_sources(options: MetaOptions, table: Path | None) -> Iterator[Source]:
         if table and table.suffix.lower() in (".xlsx", ".xlsm") and not path.exists():
             path, sheet = table, file
         header_row = options.meta_header_row
-        yield Source(path, sheet, header_row, options.encoding, options.decimal, "--meta-")
+        yield Source(path, sheet, header_row, options.encoding, options.decimal, "meta_")
 
 
 def hint_at_other_sheets(table: Table) -> str:
@@ -58,7 +59,7 @@ def joined(
 ) -> Table:
     """`table` with the columns of `source`. If `partial`, a row without a partner gets gaps."""
     meta = load_table(source)
-    notes = [f"{meta.name}: {note}" for note in meta.notes]
+    notes = [note.about(meta.name) for note in meta.notes]
     if options.by_position:
         if len(meta.frame) != len(table.frame):
             raise InputError(
@@ -73,11 +74,11 @@ def joined(
             if name in table.frame and all(_is_in_order(each.frame[name]) for each in (table, meta))
         ]
         added = meta.frame.drop(columns=counters)
-        notes.append(f"Joined {meta.name} row by row.")
+        notes.append(Note(f"Joined {meta.name} row by row."))
     else:
         ours, theirs = _key_columns(table, meta, options.join, key)
         partners = _partners(table.frame[ours], meta, theirs)
-        notes += _report(table.frame[ours], meta, theirs, partners, partial)
+        notes += map(Note, _report(table.frame[ours], meta, theirs, partners, partial))
         counters = [name for name in _counters(meta) if name in table.frame]
         added = meta.frame.drop(columns=[theirs, *counters])
     added = added.reset_index(drop=True).reindex(partners).set_axis(table.frame.index)
@@ -87,7 +88,7 @@ def joined(
     if len(shared) and not meta.has_header:
         new_names = {name: f"meta_{name}" for name in meta.names}
         added, shared = added.rename(columns=new_names), shared[:0]
-        notes.append(f"Beside the table's own, its columns are called {listed(added)}.")
+        notes.append(Note(f"Beside the table's own, its columns are called {listed(added)}."))
     for name in shared:
         here, there = _spelled(table.frame[name]), _spelled(added.pop(name))
         for row, a, b, partner in zip(table.frame.index, here, there, partners, strict=True):

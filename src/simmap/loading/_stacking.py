@@ -17,7 +17,7 @@ SOURCE_COLUMN = "source_file"
 
 def read_tables(options: TableOptions) -> Table:
     form = (options.sheet, options.header_row, options.encoding, options.decimal)
-    tables = [load_table(Source(path, *form, flag_prefix="--")) for path in options.paths]
+    tables = [load_table(Source(path, *form)) for path in options.paths]
     first = tables[0]
     if len(tables) == 1:
         return first
