@@ -206,10 +206,9 @@ cdef bint _start_question(
     question.far = far
     return (
         out != NULL
-        and n_samples >= 3
+        and n_samples >= 2
         and _is_table(X, n_samples, n_features)
-        and COSINE <= metric <= EUCLIDEAN
-        and ABSOLUTE <= loss <= SPEARMAN
+        and exact.can_score(question)
         and (loss != SPEARMAN or n_samples * (n_samples - 1) // 2 <= <int64_t> UINT32_MAX)
         and 1 / LARGEST <= far <= LARGEST
     )
@@ -221,8 +220,8 @@ cdef Status _create_objective(const problems.Question* question, Objective** out
     cdef const problems.Problem* problem = problems.create_problem(question, &arena, NULL)
     if arena.failed:
         return _close(&arena)
-    # A constant target leaves only rounding in its spread.
-    if not problem.target_sd > 1e-12 * problem.target_max:
+    # A constant target leaves only rounding in its spread. A lone pair does not count as constant.
+    if problem.n_pairs > 1 and not problem.target_sd > 1e-12 * problem.target_max:
         release(&arena)
         return BAD_ARGUMENT
     own[0] = OwnedObjective(arena, problem)
@@ -253,7 +252,7 @@ cdef Status objective_for_classes(
         question.n_classes += not seen[codes[i]]
         seen[codes[i]] = True
     release(&arena)
-    if question.n_classes != highest + 1 or not 1 < question.n_classes < n_samples:
+    if question.n_classes != highest + 1 or not 1 < question.n_classes < max(n_samples, 3):
         return BAD_ARGUMENT
     question.kind, question.codes, question.balance = problems.CLASSES, codes, balance
     return _create_objective(&question, out)
@@ -267,6 +266,7 @@ cdef Status objective_for_scores(
     if not (
         _start_question(&question, X, n_samples, n_features, metric, loss, far, out)
         and _within(positions, n_samples, 0, 1)
+        and (n_samples > 2 or positions[0] != positions[1])
         and DISTANCE <= shape <= CONVERGING_SHARP
     ):
         return BAD_ARGUMENT
@@ -285,6 +285,7 @@ cdef Status objective_for_matrix(
     if not (
         _start_question(&question, X, n_samples, n_features, metric, loss, far, out)
         and _within(target, n_samples * n_samples, 0, 1)
+        and (n_samples > 2 or target[1] > 0)
     ):
         return BAD_ARGUMENT
     for i in range(n_samples):

@@ -103,6 +103,14 @@ def test_constant_columns_take_part(consumer, metric, loss):
     assert_allclose(objective.search(2, np.array([0, 36]), 20)[1], np.sort(errors)[:20])
 
 
+@pytest.mark.parametrize("loss", LOSSES)
+def test_two_rows_can_be_searched_as_in_python(consumer, loss):
+    target = simmap.targets.classes([0, 1])
+    expected = simmap.search_subsets(X[:2], target, 2, scale="none", loss=loss, far=2)
+    objective = consumer.Objective(X[:2], 0, LOSSES.index(loss), 2, CODES[:2])
+    assert_array_equal(objective.search(2, np.array([0, 36]), 10)[1], expected.errors)
+
+
 def assert_same_clustering(found, expected):
     for ours, theirs in zip(
         found, (expected.centroids, expected.labels, expected.sse), strict=True
@@ -137,6 +145,7 @@ MISTAKES = {
     "size past the features": lambda c: next(c.walk(X, 10, 0, False)),
     "too many subsets": lambda c: next(c.walk(np.ones((2, 200)), 100, 0, False)),
     "rank past the end": lambda c: next(c.walk(X, 1, 9, False)),
+    "metric of a search": lambda c: c.Objective(X, 3, 0, 2, CODES),
     "loss": lambda c: c.Objective(X, 0, 3, 2, CODES),
     "far": lambda c: c.Objective(X, 0, 0, 0, CODES),
     "one class": lambda c: c.Objective(X, 0, 0, 2, CODES * 0),
@@ -146,6 +155,7 @@ MISTAKES = {
     "raw scores": lambda c: c.Objective(X, 0, 1, 2, positions=SCORES),
     "shape": lambda c: c.Objective(X, 0, 1, 2, positions=CODES / 2, shape=4),
     "constant scores": lambda c: c.Objective(X, 0, 1, 2, positions=np.full(45, 0.3), shape=1),
+    "two equal scores": lambda c: c.Objective(X[:2], 0, 1, 2, positions=np.ones(2), shape=1),
     "zero matrix": lambda c: c.Objective(X, 0, 1, 2, matrix=np.zeros((45, 45))),
     "NULL matrix": lambda c: c.Objective(X, 0, 1, 2, matrix=np.zeros((0, 45))),
     "asymmetric matrix": lambda c: c.Objective(X, 0, 1, 2, matrix=np.triu(MATRIX.values)),

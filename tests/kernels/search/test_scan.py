@@ -2,12 +2,15 @@
 
 import signal
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from simmap import targets
+from simmap._core.metrics import METRICS
 from simmap._kernels.runtime import has_openmp
+from simmap._kernels.search.front import SearchProblem
 from tests.search_cases import make_objective, make_table, make_target, search
 
 
@@ -107,3 +110,9 @@ def test_magnitude_stays_screened_when_gaps_pass_far(isa):
     scanner.scan(0, 10626)
     [(n_screened, n_misjudged, _)] = scanner.kernel.work
     assert n_misjudged < 0.02 * n_screened
+
+
+def test_a_metric_that_the_kernels_do_not_know_is_refused(monkeypatch):
+    monkeypatch.setitem(METRICS, "manhattan", replace(METRICS["euclidean"], code=3))
+    with pytest.raises(NotImplementedError, match="manhattan"):
+        SearchProblem(np.eye(3), "manhattan", "absolute", 1, codes=np.array([0, 0, 1], np.intc))

@@ -1,8 +1,4 @@
-# The codes of _core/metrics.py.
-cdef enum Metric:
-    COSINE = 0
-    MAGNITUDE = 1
-    EUCLIDEAN = 2
+from simmap._kernels.metrics cimport COSINE, EUCLIDEAN, MAGNITUDE, Metric
 
 
 cdef struct Samples:

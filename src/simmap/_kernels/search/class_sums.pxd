@@ -3,7 +3,7 @@
 # product of their sums. Squared cosines follow in the same way from the sums of uu'.
 
 from simmap._kernels.search.problem cimport Problem
-from simmap._kernels.search.screen_math cimport ROUNDING
+from simmap._kernels.search.screen_math cimport CLOSING_ROUNDINGS, DIRECTION_ROUNDINGS, ROUNDING
 from simmap._kernels.simd cimport f32_abs, f32_splat, f32_sqrt, f32v
 
 
@@ -45,10 +45,15 @@ cdef inline Margins class_margins(
         everyone += problem.across[c] * size
         squares += (problem.within[c] + problem.across[c] ** 2) * size * size
     squares += everyone * everyone
-    cdef double drift = (n_additions + 2 * problem.n_classes + 2 * n_terms + 24) * ROUNDING
+    # A term holds up to two coordinates. Each class is weighed and added, and each term squared and
+    # added. Then (1 + e)**n - 1 is under ne(1 + 2ne).
+    cdef double drift = ROUNDING * (
+        n_additions + 2 * DIRECTION_ROUNDINGS + 2 * problem.n_classes + 2 * n_terms
+    )
     drift = drift * (1 + 2 * drift) + unit_error
-    cdef double fixed = drift * drift * squares + (problem.n_classes + 16) * ROUNDING * (
-        squares + problem.far
+    # The second-order term of `absolute_bound`, and the rounding of its sums over the classes.
+    cdef double fixed = drift * drift * squares + (
+        (problem.n_classes + CLOSING_ROUNDINGS) * ROUNDING * (squares + problem.far)
     )
     return Margins(
         drift, squares, problem.within_share - fixed, (problem.far - 1) * problem.between_share

@@ -21,9 +21,10 @@ from simmap._kernels.search.panels cimport (
     suits_panels,
     sum_pairs,
 )
-from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, Problem
+from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, PEARSON, Problem
 from simmap._kernels.search.screen cimport Batch, Run, Screen
 from simmap._kernels.search.screen_math cimport (
+    DIRECTION_ROUNDINGS,
     ROUNDING,
     column32,
     fine_rsqrt,
@@ -51,7 +52,7 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
     if problem.metric != COSINE or size > MOST_CODES or not suits_panels(problem):
         return NULL
     # Past the map's own range, the target would not fit 16 bits.
-    if problem.loss == ABSOLUTE and problem.far > 2:
+    if not (problem.loss == PEARSON or (problem.loss == ABSOLUTE and problem.far <= 2)):
         return NULL
     cdef Tables* tables = <Tables*> allocate(arena, sizeof(Tables))
     if tables == NULL:
@@ -134,8 +135,9 @@ cdef void _write_bounds(
     cdef double error = sqrt(size) + size / 2.0 + 1, squared_code = UNIT_COSINE * UNIT_COSINE
     # Each sum over n rows is off by at most n * drift, and n**2 is at most twice the ordered pairs.
     # So the two means are off by at most 5 * drift, and the variance by three times that.
-    cdef double margin = 15 * ROUNDING * (
-        vectors_for(panels.problem.n_samples) + F32_LANES + size * size + 24
+    # Drift counts the additions down a lane, across the lanes and over the entries of uu'.
+    cdef double margin = 3 * 5 * ROUNDING * (
+        vectors_for(panels.problem.n_samples) + F32_LANES + size * size + 2 * DIRECTION_ROUNDINGS
     )
     for slot in range(n_subsets):
         if panels.problem.loss == ABSOLUTE:

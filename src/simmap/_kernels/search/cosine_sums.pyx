@@ -73,7 +73,9 @@ cdef struct Sums:
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
     cdef bint is_graded = problem.kind == GRADED and problem.loss == PEARSON
-    cdef bint has_structure = problem.kind == CLASSES or is_graded
+    cdef bint has_structure = is_graded or (
+        problem.kind == CLASSES and problem.loss in (ABSOLUTE, PEARSON)
+    )
     if problem.metric != COSINE or size > LARGEST_SIZE or not has_structure:
         return NULL
     cdef size_t i, lane, n = problem.n_samples
@@ -93,6 +95,7 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
         for i in range(n):
             blocks[(lane // F32_LANES * n + i) * F32_LANES + lane % F32_LANES] = column[i]
     cdef int n_rows = class_size(problem, largest_class(problem))
+    # Along a stretch, then over the stretches; one more for a last short one, and one for a weight.
     cdef int n_additions = min(n_rows, STRETCH + n_rows // STRETCH) + 2
     if problem.loss == ABSOLUTE:
         tables.variant = CLASS_ABSOLUTE if problem.most_zeros < size else CLASS_ABSOLUTE_WITH_ZEROS
@@ -127,7 +130,8 @@ cdef inline f32v _correlation_bound(
     const Tables* tables, const Pairs* cosines, const Pairs* squared, f32v graded, bint is_graded
 ) noexcept nogil:
     # As in `absolute_bound`, with |S| at its largest: the mean cosine is off by at most `margin`,
-    # and the mean squared cosine, whose terms hold two unit vectors each, by twice that.
+    # and the mean squared cosine, whose terms hold two unit vectors each, by twice that. The
+    # variance adds the squared mean's error, margin * (2 + margin).
     cdef const Problem* problem = tables.problem
     cdef float drift = tables.margins.drift * (1 + tables.margins.drift)
     cdef float margin = drift * tables.margins.most_squares

@@ -1,8 +1,10 @@
 from simmap._kernels.runtime cimport Arena, Watch
-from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.problem cimport Problem, Question
 from simmap._kernels.search.scorer cimport Scorer
 
 
+# Nothing may be built from a question that fails this.
+cdef bint can_score(const Question* question) noexcept nogil
 # Check `arena.failed` afterwards.
 cdef void start_scorer(
     Scorer* scorer, const Problem* problem, int size, Arena* arena

@@ -8,8 +8,10 @@ from simmap._kernels.search.problem cimport (
     ABSOLUTE,
     CLASSES,
     COSINE,
+    EUCLIDEAN,
     GRADED,
     MAGNITUDE,
+    MATRIX,
     PEARSON,
     SPEARMAN,
     error_scale,
@@ -26,6 +28,14 @@ cdef enum:
     # Sums over pairs are kept in this many parts, which lets the compiler use vectors without
     # changing the order of any addition.
     PARTS = 4
+
+
+cdef bint can_score(const Question* question) noexcept nogil:
+    return (
+        question.metric in (COSINE, MAGNITUDE, EUCLIDEAN)
+        and question.loss in (ABSOLUTE, PEARSON, SPEARMAN)
+        and question.kind in (CLASSES, GRADED, MATRIX)
+    )
 
 
 cdef void start_scorer(
@@ -58,7 +68,7 @@ cdef double subset_error(
     Scorer* scorer, const int* subset, double cutoff, Watch* watch
 ) noexcept nogil:
     cdef const Problem* problem = scorer.problem
-    cdef double error
+    cdef double error = NAN
     _load_subset(scorer, subset)
     if problem.loss == SPEARMAN:
         error = _spearman(scorer, cutoff, watch)
@@ -70,7 +80,7 @@ cdef double subset_error(
             error = _pearson(scorer, watch)
     elif scores_without_pairs(problem):
         error = cosine_classes(scorer) if problem.metric == COSINE else magnitude_classes(scorer)
-    else:
+    elif problem.loss == ABSOLUTE:
         error = _absolute(scorer, watch)
     # Perfect matches tie. Left as rounding noise, they would be ranked by it.
     return 0 if error < 1e-13 * error_scale(problem) else error
@@ -120,7 +130,7 @@ cdef const double* _map_row(Scorer* scorer, int i) noexcept nogil:
             values[j] = 1 if own == 0 or norms[j] == 0 else min(values[j] / 2, 2.0)
     else:
         for j in range(i):
-            values[j] = sqrt(values[j])
+            values[j] = sqrt(values[j]) if scorer.problem.metric == EUCLIDEAN else NAN
     return values
 
 

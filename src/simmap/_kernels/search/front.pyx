@@ -18,14 +18,10 @@ from simmap._kernels.runtime cimport (
     should_stop,
     start_watch,
 )
-from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
-from simmap._kernels.search.problem cimport (
-    CLASSES,
-    GRADED,
-    MATRIX,
-    Question,
-    create_problem,
+from simmap._kernels.search.exact cimport (
+    can_score, scores_without_pairs, start_scorer, subset_error
 )
+from simmap._kernels.search.problem cimport CLASSES, GRADED, MATRIX, Question, create_problem
 from simmap._kernels.search.scan cimport (
     Plan,
     Worker,
@@ -75,6 +71,8 @@ cdef class SearchProblem(_Owner):
         else:
             self.matrix = matrix
             question.kind, question.matrix = MATRIX, &self.matrix[0, 0]
+        if not can_score(&question):
+            raise NotImplementedError(f"No search kernel knows {metric!r} with the {loss} loss.")
         cdef Watch watch = start_watch()
         with nogil:
             self.problem = create_problem(&question, &self.arena, &watch)

@@ -1,11 +1,7 @@
+from simmap._kernels.metrics cimport COSINE, EUCLIDEAN, MAGNITUDE, Metric
 from simmap._kernels.runtime cimport Arena, Watch
 from simmap._kernels.search.spearman cimport RankWeights
 
-
-cdef enum Metric:
-    COSINE
-    MAGNITUDE
-    EUCLIDEAN
 
 cdef enum Loss:
     ABSOLUTE

@@ -7,20 +7,28 @@ from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport allocate, should_stop
 from simmap._kernels.search.enumerator cimport seek, start_enumerator, step_prefix
 from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
-from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, SPEARMAN, error_scale
-from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch
+from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, PEARSON, SPEARMAN, error_scale
+from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch, rounded_up
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 from simmap._kernels.search.toplist cimport offer
 
 
 cdef enum:
-    BATCH = 512
-    MOST_WAITING = 2048
-    FEW_LOOSE = 24
-    MANY_MISJUDGED = 256
-    GENERAL_BATCHES = 8
+    BATCH = 512  # subsets a call of a screen: enough to hide the call, few for a fresh cutoff
+    MOST_WAITING = 2048  # survivors that are sorted together, so that the best are proved first
+    FEW_LOOSE = 24  # proofs in vain, after which a pass of the general kernel costs less than more
+    MANY_MISJUDGED = 256  # survivors proved poor: more than a lagging cutoff explains
+    LOOSE_SHARE = 8  # with over one survivor in this many, their proofs cost more than they save
+    GENERAL_BATCHES = 8  # before a loose screen is tried again, so that trying costs little
     # From here on, scoring sorted norms in float64 beats the general kernel.
     MANY_ROWS = 1600
+
+# A bound is loose if it lies this share of the errors' range below the error.
+cdef double LOOSE_GAP = 0.02
+# A survivor within this factor of the cutoff is a near tie, which no float32 screen could reject.
+cdef double NEAR_TIE = 1.0001
+# Just inside float32's range, 1e-38 to 3e38. A goal leaves room for sums over a tile of pairs.
+cdef double SMALLEST_BOUND = 1e-36, LARGEST_BOUND = 1e37, LARGEST_GOAL = 1e30
 
 cdef const void** cosine_sums = bind("search.cosine_sums")
 cdef const void** sorted_norms = bind("search.sorted_norms")
@@ -42,22 +50,25 @@ cdef void make_plan(
     cdef bint is_linear = scores_without_pairs(problem), is_cosine = problem.metric == COSINE
     plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
     plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
-    # The screens' margins assume more than one pair.
-    if problem.n_pairs == 1:
+    # The screens' margins assume more than one pair. Ranks have a screen of their own.
+    if problem.n_pairs == 1 or problem.loss not in (ABSOLUTE, PEARSON):
         return
-    # Ranks have a screen of their own, and float32 cannot hold every `far`.
-    if problem.loss == SPEARMAN or (problem.loss == ABSOLUTE and problem.far * problem.unit > 1e30):
+    if problem.loss == ABSOLUTE and problem.far * problem.unit > LARGEST_GOAL:
         return
     if general_only or not (is_linear and (is_cosine or n >= MANY_ROWS)):
         _prepare(&plan.general, general, plan, arena)
         plan.seconds_each = 50e-9 + 60e-12 * n_pairs
     if general_only:
         return
+    # Each screen refuses what it does not know. The costs are fitted to timings under AVX-512.
     if _prepare(&plan.quick, cosine_sums, plan, arena):
         plan.seconds_each = 2e-9 + 15e-12 * n * size * (1 if problem.loss == ABSOLUTE else size)
     elif _prepare(&plan.quick, sorted_norms, plan, arena):
         plan.seconds_each = 300e-12 * n
-    elif _prepare(&plan.quick, coded_cosines if is_cosine else coded_norms, plan, arena):
+    elif (
+        _prepare(&plan.quick, coded_cosines, plan, arena)
+        or _prepare(&plan.quick, coded_norms, plan, arena)
+    ):
         plan.seconds_each = 40e-9 + 15e-12 * n_pairs
 
 
@@ -87,8 +98,7 @@ cdef void start_worker(
 
 cdef inline float _screen_cutoff(const Worker* worker) noexcept nogil:
     cdef double cutoff = worker.best.cutoff * worker.plan.problem.unit
-    # Rounded up, and never below what float32 can tell from zero.
-    return <float> (cutoff * (1 + 1e-7) + 1e-36) if cutoff < 1e37 else INFINITY
+    return rounded_up(cutoff) + SMALLEST_BOUND if cutoff < LARGEST_BOUND else INFINITY
 
 
 cdef void _bound(
@@ -128,7 +138,7 @@ cdef inline const int* _waiting_subset(const Worker* worker, int place) noexcept
 
 
 cdef inline double _sort_key(double bound) noexcept nogil:
-    return min(bound, 1e37) if bound > 0 else 0
+    return min(bound, LARGEST_BOUND) if bound > 0 else 0
 
 
 cdef void _refine_waiting(Worker* worker, int first) noexcept nogil:
@@ -166,7 +176,7 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
     # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
     cdef const Plan* plan = worker.plan
     cdef bint can_refine = plan.quick.screen != NULL and plan.general.screen != NULL
-    cdef double wide = 0.02 * error_scale(plan.problem)
+    cdef double wide = LOOSE_GAP * error_scale(plan.problem)
     cdef const int* subset
     cdef double error
     cdef bint is_misjudged
@@ -187,7 +197,7 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
             worker.n_scored += 1
             if worker.watch == NULL or not worker.watch.stopped:
                 offer(worker.best, subset, error)
-        is_misjudged = error > 1.0001 * worker.best.cutoff
+        is_misjudged = error > NEAR_TIE * worker.best.cutoff
         worker.n_misjudged += is_misjudged
         n_loose += is_misjudged or error > worker.waiting[place].key / plan.problem.unit + wide
         place += 1
@@ -232,7 +242,7 @@ cdef int _bound_batch(Worker* worker) noexcept nogil:
         # Survivors are no sign of a loose bound until many have proved poor: the cutoff may lag.
         if worker.plan.general.screen == NULL or worker.n_misjudged < MANY_MISJUDGED:
             return n_survivors
-        if n_survivors <= worker.n_batched // 8:
+        if n_survivors <= worker.n_batched // LOOSE_SHARE:
             return n_survivors
         worker.n_general_batches = GENERAL_BATCHES
         # Few survive the general kernel, so the cutoff would otherwise lag for long.

@@ -28,3 +28,8 @@ cdef struct Screen:
     # One thread's room to work in.
     void* (*make_scratch)(const void* tables, Arena* arena) noexcept nogil
     void (*bound)(const void* tables, void* scratch, const Batch* batch) noexcept nogil
+
+
+cdef inline float rounded_up(double cutoff) noexcept nogil:
+    """The cast moves a number by under 6e-8 of itself."""
+    return <float> (cutoff * (1 + 1e-7))

@@ -24,6 +24,14 @@ cdef extern from *:
     # Added to a subset's reach, so that margins in proportion to it cover the values set to zero.
     const float REACH_FLOOR "0x1p-22f"
 
+cdef enum:
+    # In roundings. A coordinate of a unit vector: its value's own cast, 8 for `fine_rsqrt`, the
+    # product, and 2 for the casts and squares in the norm. The norm's additions come on top.
+    DIRECTION_ROUNDINGS = 12
+    # The few operations that turn finished sums into a bound: weights and their casts, products,
+    # a root, a division and a last subtraction. No screen has more.
+    CLOSING_ROUNDINGS = 16
+
 
 ctypedef void (*SizedWork)(const void*, void*, const void*, int) noexcept nogil
 
@@ -92,13 +100,14 @@ cdef inline f32v pearson_bound(
 ) noexcept nogil:
     """Bound 1 - correlation, from limits on the map's variance and its covariance with a
     standardized target. A map that might count as constant gets no bound."""
+    # The two limits keep the square of `flat` inside float32, and away from underflow.
     cdef double flat = min(flat_range(problem) * problem.map_unit, 1e18)
     cdef f32v variance = f32_select(
         f32_less(most_covariance, f32_splat(0)), most_variance, least_variance
     )
     return f32_select(
         f32_less(f32_splat(flat * flat + 1e-30), least_variance),
-        f32_splat(1 - 16 * ROUNDING) - most_covariance / f32_sqrt(variance),
+        f32_splat(1 - CLOSING_ROUNDINGS * ROUNDING) - most_covariance / f32_sqrt(variance),
         f32_splat(NAN),
     )
 

@@ -20,6 +20,7 @@ from simmap._kernels.search.class_sums cimport (
     largest_class,
 )
 from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.screen cimport rounded_up
 from simmap._kernels.search.screen_math cimport (
     SQUARE_FLOOR,
     column32,
@@ -134,7 +135,7 @@ cdef inline void _screen_shuffles(
             total[a] += directions[i * size + a]
     for s in range(tables.n_shuffles):
         bounds = _bound_shuffle(tables.shuffles + s, directions, total, size)
-        rejected = f32_less_bits(f32_splat(block.cutoffs[s] * (1 + 1e-7)), bounds)
+        rejected = f32_less_bits(f32_splat(rounded_up(block.cutoffs[s])), bounds)
         if rejected != (1 << F32_LANES) - 1:
             for lane in range(F32_LANES):
                 if not rejected >> lane & 1:
