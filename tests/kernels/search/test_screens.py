@@ -20,7 +20,7 @@ def some_subsets(objective, size, rng):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("table", TABLES)
 def test_bounds_are_at_or_below_the_error(isa, table, metric, loss):
-    rng = np.random.default_rng([TABLES.index(table), METRICS.index(metric), len(loss)])
+    rng = np.random.default_rng([TABLES.index(table), list(METRICS).index(metric), len(loss)])
     n_bounded = 0
     for kind in TARGETS * 3:
         size = rng.choice([1, 2, 3, 4, 5, 6, 7, 8, 9, 17, 33])
@@ -60,7 +60,7 @@ def test_bounds_are_close_on_ordinary_data(isa, kind, metric, loss):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("table", TABLES)
 def test_the_binned_spearman_bound_is_at_or_below_the_error(table, metric):
-    rng = np.random.default_rng([TABLES.index(table), METRICS.index(metric)])
+    rng = np.random.default_rng([TABLES.index(table), list(METRICS).index(metric)])
     for kind in TARGETS:
         X = make_table(table, rng.choice(ROW_COUNTS[:-1]), 5, rng)
         target, options, _ = make_target(kind, X, rng)
