@@ -26,7 +26,9 @@ def ranked_by_the_rule(objective, size, top):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("table", TABLES)
 def test_errors_equal_the_definition(table, metric, loss):
-    rng = np.random.default_rng([TABLES.index(table), list(METRICS).index(metric), LOSSES.index(loss)])
+    rng = np.random.default_rng(
+        [TABLES.index(table), list(METRICS).index(metric), LOSSES.index(loss)]
+    )
     for kind in TARGETS:
         X = make_table(table, rng.choice([5, 9, 21, 51]), 4, rng)
         target, options, (values, weights, smallest) = make_target(kind, X, rng)
@@ -45,7 +47,9 @@ def test_errors_equal_the_definition(table, metric, loss):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("table", TABLES)
 def test_screens_change_no_top_list(isa, table, metric, loss):
-    rng = np.random.default_rng([LOSSES.index(loss), list(METRICS).index(metric), TABLES.index(table)])
+    rng = np.random.default_rng(
+        [LOSSES.index(loss), list(METRICS).index(metric), TABLES.index(table)]
+    )
     for kind in TARGETS:
         n_columns, size = [(37, 1), (21, 2), (11, 3), (9, 5), (11, 9)][rng.integers(5)]
         X = make_table(table, rng.choice([3, 8, 19, 35]), n_columns, rng)
