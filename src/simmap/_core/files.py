@@ -11,6 +11,14 @@ from simmap._core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+# Videos count, since phones and video calls record speech in them.
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".w64", ".rf64", ".bwf", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"}
+    | {".sph", ".nist", ".nsp", ".voc", ".flac", ".wv", ".ape", ".shn", ".ogg", ".oga", ".opus"}
+    | {".mp3", ".mp2", ".m4a", ".m4b", ".aac", ".ac3", ".wma", ".amr", ".spx", ".mka", ".weba"}
+    | {".mp4", ".m4v", ".mov", ".3gp", ".3gpp", ".3ga", ".webm", ".mkv", ".avi", ".wmv", ".mts"}
+    | {".mpg", ".mpeg", ".ogv", ".flv", ".dss"}
+)
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:

@@ -10,16 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simmap._core.errors import InputError, check_count
-from simmap._core.files import PathLike
+from simmap._core.files import AUDIO_SUFFIXES, PathLike
 from simmap._core.resources import require_memory
 from simmap.speech._signals import BLOCK_SAMPLES, HIGHEST_RATE, LOWEST_RATE, Floats, mixed_down
 
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".w64", ".rf64", ".flac", ".ogg", ".oga", ".opus", ".mp3"}
-    | {".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nist"}
-    # libsndfile cannot read these. They are listed so that they are reported, not overlooked.
-    | {".m4a", ".aac", ".wma", ".amr"}
-)
 # Programs that stream a WAV file declare this size or more, since they cannot know the real one.
 UNKNOWN_SIZE = 0x7FFF0000
 # Some programs count a header's bytes into the size of the audio.
