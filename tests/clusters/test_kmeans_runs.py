@@ -4,6 +4,7 @@ import multiprocessing
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from simmap import gla, random_swap
 from simmap._kernels import dispatch
+from simmap._kernels.clusters import entry
 from simmap.clusters._kmeans import sweep
 
 CALLS = {
@@ -19,6 +21,18 @@ CALLS = {
     "plain": lambda X, k, **options: random_swap(X, k, guided=False, n_swaps=20, rng=1, **options),
     "sweep": lambda X, k, **options: sweep(X, k // 4, rng=1, **options),
 }
+
+
+@contextmanager
+def ctrl_c_after(seconds):
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def fingerprint(name, n_threads):
@@ -96,13 +110,31 @@ def test_an_error_in_the_progress_function_ends_the_run(name):
 def test_ctrl_c_stops_a_long_run(name, n_threads):
     # Left alone, each of these runs for many seconds.
     X = np.random.default_rng(0).random((100_000, 16))
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     start = time.process_time()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.08)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            CALLS[name](X, 8000, n_threads=n_threads)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
+    with ctrl_c_after(0.08):
+        CALLS[name](X, 8000, n_threads=n_threads)
     assert time.process_time() - start < 1
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@pytest.mark.parametrize("seconds", [0.01, 0.05, 0.1, 0.15])
+def test_a_stopped_swap_writes_nothing(seconds):
+    # In mid-swap there are more centroids than the output has room for.
+    X = np.random.default_rng(0).random((2000, 8))
+    room, labels = np.full((400, 8), np.nan), np.full(2000, -1, np.int32)
+    with ctrl_c_after(seconds):
+        entry.random_swap(X, room[:200], labels, 10**9, True, 0, 1, None)
+    assert np.isnan(room[200:]).all()
+    assert np.isnan(room[:200]).all()
+    assert (labels == -1).all()
+
+
+@pytest.mark.parametrize("n_clusters", [3, 4])
+@pytest.mark.parametrize("name", ["gla", "guided", "plain"])
+@pytest.mark.parametrize("wild", [[9.9e37] * 7, 1.1 * 10.0 ** np.arange(20, 90, 10)])
+def test_centroids_are_the_means_of_rows_that_wild_values_have_left(name, n_clusters, wild):
+    X = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([[0], [9]], 200, axis=0)
+    X[10:360:50, 0] = wild
+    result = CALLS[name](X, n_clusters)
+    means = [X[result.labels == cluster].mean(axis=0) for cluster in range(n_clusters)]
+    np.testing.assert_allclose(result.centroids, means, rtol=1e-12)

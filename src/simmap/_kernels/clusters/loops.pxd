@@ -14,7 +14,7 @@ cdef enum:
     MAX_CLUSTERS = 1000000
 
 
-# The caller provides the two arrays.
+# The caller provides the two arrays. They are written only by a call that is not stopped.
 cdef struct Solution:
     Py_ssize_t n_clusters
     double* centroids  # n_clusters x n_features

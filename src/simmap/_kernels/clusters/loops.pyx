@@ -35,6 +35,7 @@ from simmap._kernels.runtime cimport (
     Status,
     allocate,
     release,
+    should_stop,
 )
 
 
@@ -90,6 +91,9 @@ cdef inline size_t _codebook_bytes(const Partition* partition) noexcept nogil:
 
 cdef void _write_solution(Partition* partition, Solution* solution) noexcept nogil:
     solution.sse = measure(partition)
+    # A stop may come in mid-swap, when there are more centroids than the solution has room for.
+    if should_stop(partition.tracker.watch):
+        return
     memcpy(solution.centroids, partition.centroids, _codebook_bytes(partition))
     if solution.labels != NULL:
         memcpy(solution.labels, partition.labels, partition.n_rows * sizeof(int32_t))

@@ -23,8 +23,9 @@ cdef struct Partition:
     double sse
 
     Tracker tracker
-    double* sums  # per cluster: the rounded sums of its rows, then what rounding took from them
+    double* sums  # per cluster: the running sums of its rows
     double* means
+    bint* doubtful  # the clusters whose sums have lost digits that matter
     bint sums_behind  # the last `repartition`'s moves are not in the sums and means yet
     double* measured_centroids
     bint* needs_measuring

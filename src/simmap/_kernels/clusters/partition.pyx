@@ -1,17 +1,18 @@
 """The two steps of Lloyd's algorithm, and the error of their result.
 
-A cluster's sum changes only by the rows that join or leave it, in the order of the rows, and is
-kept to twice the precision of float64, so that it does not drift.
+A cluster's sum changes only by the rows that join or leave it, in the order of the rows. It is kept
+to twice the precision of float64, with a bound on its error. A value 1e30 times the rest swamps
+even that, so the sum is taken afresh once such a value has left.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport fma
+from libc.math cimport fabs, fma
 from libc.string cimport memcmp, memcpy, memset
 
 from simmap._kernels.clusters.distance cimport squared_distance
 from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.nearest cimport VALUES_PER_THREAD, Tracker, open_tracker, track
-from simmap._kernels.clusters.screen cimport ScreenFunctions, prefetch
+from simmap._kernels.clusters.screen cimport SUM_PARTS, ScreenFunctions, prefetch
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
@@ -38,7 +39,8 @@ cdef void open_partition(
     partition.centroids = <double*> allocate(arena, codebook_bytes)
     partition.measured_centroids = <double*> allocate(arena, codebook_bytes)
     partition.means = <double*> allocate(arena, codebook_bytes)
-    partition.sums = <double*> allocate(arena, 2 * codebook_bytes)
+    partition.sums = <double*> allocate(arena, SUM_PARTS * codebook_bytes)
+    partition.doubtful = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.sizes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
     partition.errors = <double*> allocate(arena, capacity * sizeof(double))
     partition.needs_measuring = <bint*> allocate(arena, capacity * sizeof(bint))
@@ -51,7 +53,7 @@ cdef void open_partition(
 
 
 cdef inline double* _sums_of(const Partition* partition, Py_ssize_t cluster) noexcept nogil:
-    return partition.sums + 2 * cluster * partition.n_features
+    return partition.sums + SUM_PARTS * cluster * partition.n_features
 
 
 cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
@@ -72,19 +74,43 @@ cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) 
             _functions[0].accumulate(_sums_of(partition, target), row, n_features, False)
 
 
-cdef void _update_mean(Partition* partition, Py_ssize_t cluster) noexcept nogil:
+cdef void _clear_sums(Partition* partition, Py_ssize_t cluster) noexcept nogil:
+    memset(_sums_of(partition, cluster), 0, SUM_PARTS * partition.n_features * sizeof(double))
+
+
+cdef bint _update_mean(Partition* partition, Py_ssize_t cluster) noexcept nogil:
+    """Say whether a sum may be off by more than its last bit."""
     cdef Py_ssize_t i, n_features = partition.n_features
     cdef double* sums = _sums_of(partition, cluster)
     cdef double* mean = partition.means + cluster * n_features
     cdef double size = partition.sizes[cluster]
+    cdef bint doubtful = False
     if size == 0:
-        memset(sums, 0, 2 * n_features * sizeof(double))
-        return
+        _clear_sums(partition, cluster)
+        return False
     for i in range(n_features):
+        doubtful |= sums[2 * n_features + i] > fabs(sums[i] + sums[n_features + i])
         mean[i] = (sums[i] + sums[n_features + i]) / size
         # Adding the division's remainder makes the mean of equal rows exactly that row.
         if sums[n_features + i] != 0:
             mean[i] += (fma(-mean[i], size, sums[i]) + sums[n_features + i]) / size
+    return doubtful
+
+
+cdef void _sum_afresh(Partition* partition) noexcept nogil:
+    cdef Py_ssize_t cluster, row, n_features = partition.n_features
+    for cluster in range(partition.capacity):
+        if partition.doubtful[cluster]:
+            _clear_sums(partition, cluster)
+    for row in range(partition.n_rows):
+        cluster = partition.labels[row]
+        if cluster >= 0 and partition.doubtful[cluster]:
+            _functions[0].accumulate(
+                _sums_of(partition, cluster), row_of(partition, row), n_features, False
+            )
+    for cluster in range(partition.capacity):
+        if partition.doubtful[cluster]:
+            _update_mean(partition, cluster)
 
 
 cdef void _catch_up(Partition* partition) noexcept nogil:
@@ -93,6 +119,7 @@ cdef void _catch_up(Partition* partition) noexcept nogil:
         return
     partition.sums_behind = False
     cdef Py_ssize_t cluster, capacity = partition.capacity
+    cdef bint any_doubtful = False
     cdef int share, n_threads = partition.tracker.n_threads
     cdef int n_shares = min(
         n_threads, partition.tracker.n_moved * partition.n_features // VALUES_PER_THREAD
@@ -105,8 +132,12 @@ cdef void _catch_up(Partition* partition) noexcept nogil:
                 partition, capacity * share // n_shares, capacity * (share + 1) // n_shares
             )
     for cluster in range(capacity):
-        if partition.unsettled[cluster]:
-            _update_mean(partition, cluster)
+        partition.doubtful[cluster] = (
+            partition.unsettled[cluster] and _update_mean(partition, cluster)
+        )
+        any_doubtful |= partition.doubtful[cluster]
+    if any_doubtful:
+        _sum_afresh(partition)
 
 
 cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:

@@ -9,6 +9,9 @@ cdef extern from * nogil:
 cdef enum:
     BLOCK = 64  # rows that are screened together, one bit each in a mask
     WIDEST = 16  # the most float32 lanes of any instruction set
+    # A running sum: its rounded value, what rounding took from it, and 2^53 times the most by which
+    # those two together can be off.
+    SUM_PARTS = 3
 
 
 ctypedef double (*Distance)(const double*, const double*, Py_ssize_t) noexcept nogil
@@ -66,5 +69,5 @@ cdef struct ScreenFunctions:
     void (*load_probe)(const Screen*, Py_ssize_t cluster) noexcept nogil
     # Relabels a block's rows, and returns how many centroids it had to measure.
     Py_ssize_t (*update_block)(const Screen*, Py_ssize_t block, Scratch*) noexcept nogil
-    # Adds or subtracts a row. `sums` holds the rounded sums, then what rounding took from them.
+    # Adds or subtracts a row. `sums` has the SUM_PARTS one after another.
     void (*accumulate)(double* sums, const double* row, Py_ssize_t n, bint subtract) noexcept nogil

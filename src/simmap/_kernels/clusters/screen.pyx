@@ -5,7 +5,7 @@ one centroid under that limit is settled; any other is decided in float64 by cod
 """
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 
 from simmap._kernels.clusters.screen cimport (
@@ -356,6 +356,7 @@ cdef void _accumulate(double* sums, const double* row, Py_ssize_t n, bint subtra
         total = sums[i] + term
         absorbed = total - sums[i]
         sums[n + i] += (sums[i] - (total - absorbed)) + (term - absorbed)
+        sums[2 * n + i] += fabs(sums[n + i])
         sums[i] = total
 
 
