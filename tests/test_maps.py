@@ -160,8 +160,8 @@ def test_names_travel_into_the_result():
     assert list(m.to_frame().index) == list(m.to_frame().columns) == list("zwyxv")
     assert_array_equal(m.to_frame(), m)
     assert repr(m) == (
-        "SimilarityMap(5 samples x 2 features, metric='cosine', scale='centered', "
-        "sorted by sex, score)"
+        "SimilarityMap: 5 samples x 2 features, metric='cosine', scale='centered', "
+        "sorted by sex, score"
     )
 
 

@@ -2,18 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.dates import time_order
 from simmap._core.errors import InputError, check_count
+from simmap._core.export import write_csv
 from simmap._core.features import Features, TableLike
+from simmap._core.files import PathLike
 from simmap._core.labels import Labels, has_own_order, read_only
 from simmap._core.metrics import METRICS, resolve_scale
 from simmap._core.resources import require_memory
-from simmap._core.results import notebook_html
+from simmap._core.results import Result, Settings, notebook_html
+from simmap._core.storage import Record, stored_names, stored_numbers
+from simmap._core.stored_rows import (
+    BYTES_PER_SAVED_NUMBER,
+    index_record,
+    labels_record,
+    stored_index,
+    stored_labels,
+)
 from simmap._kernels.pairwise.maps import Pairs, copy_rows
 from simmap._kernels.pairwise.means import group_sums, magnitude_sums
 from simmap._kernels.runtime import thread_count
@@ -21,16 +31,14 @@ from simmap._kernels.runtime import thread_count
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = ["SimilarityMap", "similarity_map"]
+
 SAMPLES_IN_NOTEBOOK = 10
 SMALLER_VIEWS = "Use .block(rows, columns) for a part of it, or .reduced(n_pixels) for an overview."
 
-# glibc hands freed memory back to the system above twice the largest block it has seen, so each
-# map of a few megabytes would spend most of its time on page faults. This block is never touched.
-np.empty(16 * 2**20, dtype=np.uint8)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SimilarityMap:
+class SimilarityMap(Result):
     """A map made by `similarity_map`. 0 means alike. Nothing is computed until it is asked for.
 
     Attributes:
@@ -43,6 +51,8 @@ class SimilarityMap:
         n_threads: The threads that compute the values; None for the default.
     """
 
+    KIND = "map"
+
     features: Features
     original: Features
     order: NDArray[np.intp]
@@ -54,16 +64,58 @@ class SimilarityMap:
     def __len__(self) -> int:
         return len(self.order)
 
-    def __repr__(self) -> str:
-        sorting = f", sorted by {', '.join(key.name for key in self.keys)}" if self.keys else ""
+    @property
+    def settings(self) -> Settings:
+        """`metric`, `scale`, and the names of the keys as `order_by`."""
+        names = tuple(key.name for key in self.keys)
+        return Settings(metric=self.metric, scale=self.scale, order_by=names)
+
+    @property
+    def summary(self) -> str:
+        sorting = f", sorted by {', '.join(self.settings.order_by)}" if self.keys else ""
         return (
-            f"SimilarityMap({len(self):,} samples x {self.features.n_features:,} features, "
-            f"metric={self.metric!r}, scale={self.scale!r}{sorting})"
+            f"{len(self):,} samples x {self.features.n_features:,} features, "
+            f"metric={self.metric!r}, scale={self.scale!r}{sorting}"
         )
 
     def _repr_html_(self) -> str:
         corner = f", the first {SAMPLES_IN_NOTEBOOK}" if len(self) > SAMPLES_IN_NOTEBOOK else ""
-        return notebook_html(f"{self!r}{corner}", self._frame(self.order[:SAMPLES_IN_NOTEBOOK]))
+        return notebook_html(self.summary + corner, self._frame(self.order[:SAMPLES_IN_NOTEBOOK]))
+
+    def _to_record(self) -> Record:
+        size = self.original.values.size
+        require_memory(BYTES_PER_SAVED_NUMBER * size, f"Saving a map of {size:,} feature values")
+        return {
+            "settings": {"metric": self.metric, "scale": self.scale},
+            "feature_names": self.original.names,
+            "values": self.original.values,
+            "keys": [labels_record(key) for key in self.keys],
+            **index_record(self.original.index),
+        }
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        names, settings = stored_names(record, "feature_names"), record["settings"]
+        values = stored_numbers(record, "values", None, len(names))
+        original = Features.from_table(Features(values, names, stored_index(record, len(values))))
+        keys = tuple(stored_labels(key, len(values)) for key in record["keys"])
+        scale = resolve_scale(settings["scale"], settings["metric"])
+        return cls._of(original, keys, settings["metric"], scale)
+
+    @classmethod
+    def _of(
+        cls,
+        original: Features,
+        keys: tuple[Labels, ...],
+        metric: str,
+        scale: str,
+        n_threads: int | None = None,
+    ) -> Self:
+        codes = [key.codes for key in keys[::-1]]
+        order = np.lexsort(codes) if keys else np.arange(original.n_samples)
+        features = original.scaled(scale)
+        read_only(features.values)
+        return cls(features, original, read_only(order), keys, metric, scale, n_threads)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -115,25 +167,22 @@ class SimilarityMap:
         if n_pixels >= len(self):
             return self.values
         require_memory(3 * 8 * n_pixels**2, f"A map of {n_pixels:,} pixels a side")
-        bounds = pixel_bounds(len(self), n_pixels)
-        if self.metric == "cosine":
-            return self._cosine_means(bounds)
-        sizes = np.diff(bounds)
-        pixels = np.repeat(np.arange(n_pixels), sizes)
-        if self.metric == "magnitude":
-            norms = self._pairs.norms[self.order]
-            ascending = np.argsort(norms)
-            half = np.maximum(magnitude_sums(norms[ascending], pixels[ascending], n_pixels), 0)
-        else:
-            half = group_sums(self._pairs, self.order, pixels, thread_count(self.n_threads))
-            half[np.diag_indices(n_pixels)] /= 2
-        means = half + half.T
-        means /= np.outer(sizes, sizes)
-        return means
+        means = {
+            "cosine": self._cosine_means,
+            "magnitude": self._magnitude_means,
+            "euclidean": self._euclidean_means,
+        }[self.metric]
+        return means(pixel_bounds(len(self), n_pixels))
 
     def to_frame(self) -> "pd.DataFrame":
         """The whole map as a table whose rows and columns are named after the samples."""
         return self._frame(self.order)
+
+    def to_csv(self, path: PathLike) -> None:
+        """Write the whole map, with the samples' names in the first row and column."""
+        frame = self.to_frame()
+        frame = frame.rename_axis(index=[str(name or "sample") for name in frame.index.names])
+        write_csv(frame.reset_index(allow_duplicates=True), path)
 
     def _frame(self, samples: NDArray[np.intp]) -> "pd.DataFrame":
         import pandas as pd
@@ -154,6 +203,17 @@ class SimilarityMap:
         what = f"A map of {len(rows):,} x {len(columns):,} samples"
         require_memory(8 * len(rows) * len(columns), what, SMALLER_VIEWS)
         return self._pairs.block(rows, columns, thread_count(self.n_threads))
+
+    def _magnitude_means(self, bounds: NDArray[np.intp]) -> NDArray[np.float64]:
+        norms = self._pairs.norms[self.order]
+        ascending = np.argsort(norms)
+        half = magnitude_sums(norms[ascending], _pixels(bounds)[ascending], len(bounds) - 1)
+        return _mirrored_means(np.maximum(half, 0), bounds)
+
+    def _euclidean_means(self, bounds: NDArray[np.intp]) -> NDArray[np.float64]:
+        half = group_sums(self._pairs, self.order, _pixels(bounds), thread_count(self.n_threads))
+        half[np.diag_indices_from(half)] /= 2
+        return _mirrored_means(half, bounds)
 
     def _cosine_means(self, bounds: NDArray[np.intp]) -> NDArray[np.float64]:
         # 1 - cos is |u - v|^2 / 2 for unit vectors, and 1/2 more for each zero vector in the pair.
@@ -182,6 +242,16 @@ def pixel_bounds(n_samples: int, n_pixels: int) -> NDArray[np.intp]:
     return np.arange(n_pixels + 1) * n_samples // n_pixels
 
 
+def _pixels(bounds: NDArray[np.intp]) -> NDArray[np.intp]:
+    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+
+
+def _mirrored_means(half: NDArray[np.float64], bounds: NDArray[np.intp]) -> NDArray[np.float64]:
+    means = half + half.T
+    means /= np.outer(np.diff(bounds), np.diff(bounds))
+    return means
+
+
 def similarity_map(
     X: TableLike,
     *,
@@ -203,6 +273,9 @@ def similarity_map(
             Text that spells dates sorts by time.
         n_threads: The threads to use; by default all that the process may.
 
+    Returns:
+        The map. It keeps a copy of the rows, and computes values when they are asked for.
+
     Examples:
         >>> X = [[1, 0], [0, 1], [2, 0]]
         >>> m = similarity_map(X, scale="none", order_by=["ill", "well", "ill"])
@@ -221,14 +294,11 @@ def similarity_map(
         _sort_key(given, key, "order_by" if len(raw_keys) == 1 else f"key {number}")
         for number, key in enumerate(raw_keys, 1)
     )
-    order = np.lexsort([key.codes for key in keys[::-1]]) if keys else np.arange(given.n_samples)
     # Values are computed later, by when the caller may have changed X. The threads that will
     # read the copy make it, since moving it between their caches costs more than writing it.
     n_readers = n_workers if scale == "none" and metric != "magnitude" else 1
     original = replace(given, values=read_only(copy_rows(given.values, n_readers)))
-    features = original.scaled(scale)
-    read_only(features.values)
-    return SimilarityMap(features, original, read_only(order), keys, metric, scale, n_threads)
+    return SimilarityMap._of(original, keys, metric, scale, n_threads)
 
 
 def _sort_key(features: Features, values: Any, default_name: str) -> Labels:

@@ -1,18 +1,28 @@
 """Which samples are unlike their own class in a map, and which features make them so."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError, check_count
 from simmap._core.labels import Labels, distinct_ids, read_only
-from simmap._core.results import notebook_html
+from simmap._core.results import Result, Settings
+from simmap._core.storage import (
+    Record,
+    stored_names,
+    stored_numbers,
+    stored_positions,
+    stored_value,
+)
+from simmap._core.stored_rows import plain_values
 from simmap.maps import SimilarityMap
 
 if TYPE_CHECKING:
     import pandas as pd
+
+__all__ = ["Outliers", "explain_outliers"]
 
 Array = NDArray[np.float64]
 
@@ -29,7 +39,7 @@ NORMAL_CAPPED_RMS = 0.9117
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outliers:
+class Outliers(Result):
     """The samples most unlike their class, the worst first. Made by `explain_outliers`.
 
     Attributes:
@@ -47,6 +57,8 @@ class Outliers:
         scale: The map's scaling.
     """
 
+    KIND = "outliers"
+
     rows: NDArray[np.intp]
     row_labels: tuple[str, ...]
     classes: tuple[object, ...]
@@ -59,6 +71,11 @@ class Outliers:
     labels_name: str
     metric: str
     scale: str
+
+    @property
+    def settings(self) -> Settings:
+        """The map's `metric` and `scale`, and the name of the `labels`."""
+        return Settings(metric=self.metric, scale=self.scale, labels=self.labels_name)
 
     @property
     def scores(self) -> Array:
@@ -86,11 +103,11 @@ class Outliers:
         return pd.DataFrame(columns, index=pd.RangeIndex(1, len(self) + 1, name="rank"))
 
     @property
-    def _headline(self) -> str:
+    def summary(self) -> str:
         return f"Samples most unlike their own {self.labels_name} ({self.metric} map)"
 
     def __repr__(self) -> str:
-        lines = [self._headline]
+        lines = [self.summary]
         for rank, score in enumerate(self.scores):
             causes = zip(self.features[rank], self.values[rank], self.typical[rank], strict=True)
             sample = f"{self.row_labels[rank]} ({self.classes[rank]})"
@@ -102,8 +119,32 @@ class Outliers:
             lines.append(f"Too small to judge: {', '.join(map(str, self.skipped_classes))}")
         return "\n".join(lines)
 
-    def _repr_html_(self) -> str:
-        return notebook_html(self._headline, self.to_frame())
+    def _to_record(self) -> Record:
+        return vars(self) | {
+            "classes": plain_values(np.array(self.classes, object)),
+            "skipped_classes": plain_values(np.array(self.skipped_classes, object)),
+        }
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        rows = stored_positions(record, "rows", None, below=np.iinfo(np.intp).max)
+        values = stored_numbers(record, "values", len(rows), None)
+        features = tuple(map(tuple, record["features"]))
+        names, classes = stored_names(record, "row_labels"), tuple(record["classes"])
+        if np.shape(features) != values.shape or not len(names) == len(classes) == len(rows):
+            raise ValueError("its lists differ in length")
+        return cls(
+            rows=rows,
+            row_labels=names,
+            classes=classes,
+            map_scores=stored_numbers(record, "map_scores", len(rows)),
+            value_scores=stored_numbers(record, "value_scores", len(rows)),
+            features=features,
+            values=values,
+            typical=stored_numbers(record, "typical", *values.shape),
+            skipped_classes=tuple(record["skipped_classes"]),
+            **{key: stored_value(record, key, str) for key in ("labels_name", "metric", "scale")},
+        )
 
 
 def explain_outliers(
@@ -126,6 +167,9 @@ def explain_outliers(
             if a figure would draw that as classes; otherwise all samples are one class.
         top: How many samples to list.
         n_features: How many features to name for each.
+
+    Returns:
+        The samples, the worst first, each with its scores and features.
 
     Examples:
         >>> import simmap
@@ -238,12 +282,20 @@ def _scores(by_class: list[Array]) -> Array:
 
 def _shares(scaled: Array, metric: str) -> Array:
     """Each feature's part in each sample's distance from the middle of these samples."""
-    if metric == "magnitude":
-        squares = scaled**2
-        squared_norms = squares.sum(axis=1, keepdims=True)
-        side = np.sign(squared_norms - np.median(squared_norms))
-        return side * (squares - _medians(squares))
-    if metric == "cosine":
-        norms = np.linalg.norm(scaled, axis=1, keepdims=True)
-        scaled = scaled / np.where(norms > 0, norms, 1)
+    ways = {"cosine": _angle_shares, "magnitude": _norm_shares, "euclidean": _gap_shares}
+    return ways[metric](scaled)
+
+
+def _gap_shares(scaled: Array) -> Array:
     return (scaled - _medians(scaled)) ** 2
+
+
+def _angle_shares(scaled: Array) -> Array:
+    norms = np.linalg.norm(scaled, axis=1, keepdims=True)
+    return _gap_shares(scaled / np.where(norms > 0, norms, 1))
+
+
+def _norm_shares(scaled: Array) -> Array:
+    squares = scaled**2
+    squared_norms = squares.sum(axis=1, keepdims=True)
+    return np.sign(squared_norms - np.median(squared_norms)) * (squares - _medians(squares))

@@ -21,6 +21,10 @@ KINDS = {
     "permutation test": "simmap.search:PermutationResult",
     "stability": "simmap.search:StabilityResult",
     "held-out score": "simmap.search:HeldOutResult",
+    "clustering": "simmap.clusters:Clustering",
+    "sweep": "simmap.clusters:Sweep",
+    "map": "simmap.maps:SimilarityMap",
+    "outliers": "simmap.outliers:Outliers",
 }
 # Without these classes, Jupyter would typeset a name such as $x_1$ as a formula.
 NOT_MATHS = "tex2jax_ignore mathjax_ignore"

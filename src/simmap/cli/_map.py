@@ -9,7 +9,6 @@ import click
 
 from simmap import plot, targets
 from simmap._core.errors import InputError
-from simmap._core.export import write_csv
 from simmap._core.files import FIGURE_SUFFIXES
 from simmap._core.labels import distinct_ids
 from simmap.cli._dataset import Dataset, TableOptions, load_dataset, table_options
@@ -126,7 +125,7 @@ def command(
         for path in figures:
             plot.save(drawing, path)
     for path in tables:
-        _write_values(maps[0], path)
+        maps[0].to_csv(path)
     if outputs:
         note(f"Wrote {', '.join(map(str, outputs))}.")
     if as_json:
@@ -165,12 +164,6 @@ def _drawn(
     if key.is_graded:
         return plot.graded_targets(first_key)
     return plot.target(targets.ClassTarget(key))
-
-
-def _write_values(result: SimilarityMap, path: Path) -> None:
-    frame = result.to_frame()
-    frame.insert(0, frame.index.name or "sample", frame.index, allow_duplicates=True)
-    write_csv(frame, path)
 
 
 def _print_outliers(found: Sequence[Outliers], dataset: Dataset) -> None:

@@ -35,9 +35,13 @@ def gla(
     centroid, the first of equals. It ends when no row changes cluster, or after `max_iter`
     iterations; 0 only labels the rows. A centroid without rows stays where it is.
 
-    >>> result = gla([[0], [1], [10], [11]], [[0], [1]])
-    >>> result.centroids.ravel().tolist(), result.labels.tolist(), result.sse
-    ([0.5, 10.5], [0, 0, 1, 1], 1.0)
+    Returns:
+        The centroids, each row's label and the SSE.
+
+    Examples:
+        >>> result = gla([[0], [1], [10], [11]], [[0], [1]])
+        >>> result.centroids.ravel().tolist(), result.labels.tolist(), result.sse
+        ([0.5, 10.5], [0, 0, 1, 1], 1.0)
     """
     features = Features.from_table(X, min_samples=1)
     start = _checked_start(centroids, features)
@@ -69,9 +73,13 @@ def random_swap(
     centroid to a random row, run two GLA iterations and keep the result if the SSE fell; "auto"
     then tries 5,000. Both end with GLA, and leave no cluster empty. X is not scaled.
 
-    >>> X = [[0], [1], [10], [11], [20], [21]]
-    >>> sorted(random_swap(X, 3, rng=0).centroids.ravel().tolist())
-    [0.5, 10.5, 20.5]
+    Returns:
+        The centroids, each row's label and the SSE.
+
+    Examples:
+        >>> X = [[0], [1], [10], [11], [20], [21]]
+        >>> sorted(random_swap(X, 3, rng=0).centroids.ravel().tolist())
+        [0.5, 10.5, 20.5]
     """
     features = Features.from_table(X, min_samples=1)
     n_clusters = check_count("n_clusters", n_clusters)
@@ -86,14 +94,7 @@ def random_swap(
     found, labels = np.empty((n_clusters, rows.shape[1])), np.empty(len(rows), np.int32)
     with _reporter(progress, 100, "%") as report:
         sse, n_steps = entry.random_swap(
-            rows,
-            found,
-            labels,
-            n_trials,
-            guided,
-            seed,
-            thread_count(n_threads),
-            report,
+            rows, found, labels, n_trials, guided, seed, thread_count(n_threads), report
         )
     settings = {"method": "random swap", "n_swaps": n_swaps, "guided": guided, "rng": seed}
     return _clustering(features, found, labels, sse, n_steps, **settings)
@@ -109,10 +110,14 @@ def sweep(
 ) -> Sweep:
     """Cluster into 1, 2, ... `max_clusters` clusters, each by guided swaps from the one before.
 
-    The SSE never rises with the count. X is not scaled.
+    X is not scaled.
 
-    >>> sweep([[0], [1], [10], [11]], 4, rng=0).sse.tolist()
-    [101.0, 1.0, 0.5, 0.0]
+    Returns:
+        The centroids and the SSE at each count. The SSE never rises with the count.
+
+    Examples:
+        >>> sweep([[0], [1], [10], [11]], 4, rng=0).sse.tolist()
+        [101.0, 1.0, 0.5, 0.0]
     """
     features = Features.from_table(X, min_samples=1)
     max_clusters = check_count("max_clusters", max_clusters)
@@ -123,8 +128,7 @@ def sweep(
     sse, stacked = np.empty(max_clusters), np.empty((n_centroids, rows.shape[1]))
     with _reporter(progress, max_clusters, "counts") as report:
         entry.sweep(rows, sse, stacked, seed, thread_count(n_threads), report)
-    centroids = np.split(read_only(stacked), np.cumsum(np.arange(1, max_clusters)))
-    return Sweep(read_only(sse), tuple(centroids), Settings(rng=seed))
+    return Sweep._from_stacked(sse, stacked, Settings(rng=seed))
 
 
 def _checked_start(centroids: Clustering | TableLike, features: Features) -> Features:

@@ -17,7 +17,7 @@ from simmap._core.storage import (
     stored_positions,
     stored_value,
 )
-from simmap._core.stored_rows import plain_values, stored_index, stored_target, target_record
+from simmap._core.stored_rows import index_record, stored_index, stored_target, target_record
 from simmap._core.wording import counted
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.targets import (
@@ -164,7 +164,6 @@ class SearchResult(Result):
         return "\n".join([super().__repr__(), *lines, *more])
 
     def _to_record(self) -> Record:
-        index = self.listed_features.index
         return {
             "settings": asdict(self.settings),
             "complete": self.complete,
@@ -175,8 +174,7 @@ class SearchResult(Result):
             "feature_names": self.feature_names,
             "constant_columns": self.constant_columns,
             "target": target_record(self.target),
-            "row_labels": None if index is None else plain_values(index),
-            "row_labels_name": None if index is None or index.name is None else str(index.name),
+            **index_record(self.listed_features.index),
             "listed_values": self.listed_features.values,
         }
 

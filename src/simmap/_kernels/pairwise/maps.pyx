@@ -6,7 +6,7 @@ from cython.parallel cimport prange, threadid
 
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.pairwise.types cimport (
-    DEPTH, MAGNITUDE, PACKED, SCRATCH, WIDTH_STEP, Block, Metric, Samples, Tiles
+    COSINE, DEPTH, EUCLIDEAN, MAGNITUDE, PACKED, SCRATCH, WIDTH_STEP, Block, Metric, Samples, Tiles
 )
 from simmap._kernels.runtime cimport (
     INTERRUPTED, OK, OUT_OF_MEMORY, Arena, Status, Watch, allocate, end_watch, release,
@@ -137,6 +137,8 @@ cdef class Pairs:
     """The map values of the rows of a matrix, under the metric with this position in METRICS."""
 
     def __init__(self, const double[:, ::1] values, int metric):
+        if metric not in (COSINE, MAGNITUDE, EUCLIDEAN):
+            raise ValueError(f"The map kernels have no metric number {metric}.")
         self._values = values
         self.norms = row_norms(values)
         cdef double[::1] norms = self.norms
