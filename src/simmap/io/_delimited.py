@@ -33,6 +33,9 @@ DELIMITERS = ("\t", ";", "|", ",")
 HEAD_SIZE = 2**16
 WIDE_HEAD_ROWS = 8
 HEAD_CELLS = 2000
+# Before 3.1, pandas' default parser may be wrong in a number's last bit.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def read_text(source: Source) -> Table:
@@ -242,6 +245,7 @@ def _parse(
     source: Source, delimiter: str, start: int, width: int, options: dict[str, Any]
 ) -> pd.DataFrame:
     options = options | {
+        **_EXACT_FLOATS,
         "header": None,
         "names": range(width),
         "index_col": False,
