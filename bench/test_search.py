@@ -15,7 +15,7 @@ from bench.timing import race
 from simmap import search_subsets, targets
 from simmap._core.metrics import SCALES
 from simmap._kernels.runtime import thread_count
-from simmap.search._objective import Scanner
+from simmap.search._scanner import Scanner
 from tests import reference
 from tests.search_cases import make_objective
 
@@ -153,8 +153,8 @@ def test_split_for_64_threads(benchmark):
     X, classes, _ = table(85)
     objective = make_objective(X[:, :150], targets.classes(classes))
     count = objective.count(4)
-    chunk = objective.scanner(4, n_threads=64).kernel.chunk_size(count)
-    scanner = objective.scanner(4, n_threads=1)
+    chunk = Scanner(objective, 4, n_threads=64).kernel.chunk_size(count)
+    scanner = Scanner(objective, 4, n_threads=1)
 
     def deal():
         seconds, subsets = np.zeros(64), np.zeros(64)

@@ -6,6 +6,7 @@ from scipy.spatial.distance import squareform
 from simmap import targets
 from simmap._core.features import Features
 from simmap.search._objective import Objective
+from simmap.search._scanner import Scanner
 from tests import reference
 
 TABLES = (
@@ -70,10 +71,10 @@ def make_target(kind, X, rng):
 
 
 def make_objective(X, target, **options):
-    return Objective.build(Features.from_table(X), target, **options)
+    return Objective.build(Features.from_table(X), target, **{"orient": False} | options)
 
 
 def search(objective, size, *, top=10, n_threads=1):
-    scanner = objective.scanner(size, top=top, n_threads=n_threads)
+    scanner = Scanner(objective, size, top=top, n_threads=n_threads)
     scanner.scan(0, objective.count(size))
     return scanner.ranking()

@@ -111,6 +111,12 @@ class Features:
         low, high = np.where(flat, ordered[0], low), np.where(flat, ordered[-1], high)
         return replace(self, values=np.clip(self.values, low, high))
 
+    def turned(self, columns: NDArray[np.bool_]) -> Self:
+        """With these columns, which lie in [0, 1], running the other way."""
+        if not columns.any():
+            return self
+        return replace(self, values=np.abs(self.values - columns))
+
     def scaled(self, scale: str) -> Self:
         """Scale each column; a constant one becomes 0. "none" returns these very values."""
         if scale == "none":

@@ -13,7 +13,7 @@ from simmap._core.errors import InputError
 from simmap._core.files import PathLike, atomic_path
 from simmap._core.labels import read_only
 
-VERSION = 1
+VERSION = 2
 
 Record = dict[str, Any]
 
@@ -33,16 +33,26 @@ def reading_document(path: PathLike, format_name: str, way_out: str) -> Iterator
         raise InputError(f"{path} is not valid JSON ({error}). {way_out}") from None
     if not isinstance(document, dict) or document.get("format") != format_name:
         raise InputError(f"{path} is not in the format {format_name!r}. {way_out}")
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise InputError(
             f"{path} is in version {document.get('version')!r} of its format, and this simmap "
-            f"reads version {VERSION}. Use the simmap that wrote it."
+            f"reads up to version {VERSION}. Use the simmap that wrote it."
         )
     try:
-        yield document
+        yield _from_version_1(document) if document["version"] == 1 else document
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{path} is damaged: {cause}. {way_out}") from None
+
+
+def _from_version_1(document: Record) -> Record:
+    """Version 1 oriented no search. Its checkpoints go on under the defaults of their day."""
+    for record in document.get("results", ()):
+        search = record.get("result", record)
+        search["settings"]["orient"], search["turned_columns"] = False, []
+    for record in document.get("searches", ()):
+        record["search"]["orient"], record["thresholds"] = False, []
+    return document | {"defaults": "0.1"}
 
 
 def stored_value(record: Record, key: str, kind: type) -> Any:

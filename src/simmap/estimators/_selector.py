@@ -47,6 +47,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         metric: str = "cosine",
         loss: str = "auto",
         scale: str = "auto",
+        orient: bool = True,
         balance: bool = True,
         far: float | None = None,
         top: int = 10,
@@ -61,6 +62,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         self.metric = metric
         self.loss = loss
         self.scale = scale
+        self.orient = orient
         self.balance = balance
         self.far = far
         self.top = top

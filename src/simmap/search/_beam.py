@@ -7,6 +7,7 @@ import numpy as np
 
 from simmap.search._objective import Objective
 from simmap.search._ranking import Ranking
+from simmap.search._scanner import Scanner
 
 # One feature says little (under cosine, only its sign counts), so the first level is kept wide.
 FIRST_WIDTH = 2000
@@ -27,7 +28,7 @@ def beam_search(
     for level in range(len(include) + 1, size + 1):
         is_first = level == len(include) + 1
         top = max(width, FIRST_WIDTH) if is_first and level < size else width
-        scanner = objective.scanner(level, top=top, n_threads=n_threads)
+        scanner = Scanner(objective, level, top=top, n_threads=n_threads)
         scanner.extend(beam)
         yield (ranking := scanner.ranking())
         beam = ranking.subsets

@@ -9,8 +9,8 @@ from time import perf_counter, thread_time
 import numpy as np
 
 from simmap._core.errors import InputError
-from simmap.search._objective import Scanner
 from simmap.search._plan import Search
+from simmap.search._scanner import Scanner
 from simmap.search._steps import next_length
 from simmap.targets import LabelledTarget
 
@@ -88,7 +88,7 @@ def _free_columns(search: Search) -> list[int]:
 
 def _pace(search: Search, seconds: float) -> Pace:
     start = thread_time()
-    scanner = search.objective.scanner(search.size, top=1, n_threads=1)
+    scanner = Scanner(search.objective, search.size, top=1, n_threads=1)
     setup = thread_time() - start
     first = [*search.options.include, *_free_columns(search)][: search.size]
     proof = min(_time(lambda: search.objective.errors([first])) for _ in range(2))

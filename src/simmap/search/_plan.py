@@ -1,6 +1,6 @@
 """A search that is checked and ready to run, on these rows and labels or on others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +11,11 @@ from simmap._core.errors import InputError, check_choice, check_count
 from simmap._core.features import Features, TableLike
 from simmap._core.labels import read_only
 from simmap.search._beam import beam_search
-from simmap.search._objective import MOST_SUBSETS, Objective, Scanner
+from simmap.search._objective import Objective
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult, SearchSettings
+from simmap.search._scanner import MOST_SUBSETS, Scanner
+from simmap.search._shuffled import best_errors, shares_shuffles
 from simmap.targets import Target
 
 METHODS = ("exact", "beam")
@@ -30,6 +32,7 @@ class SearchOptions:
     metric: str = "cosine"
     loss: str = "auto"
     scale: str = "auto"
+    orient: bool = True
     balance: bool = True
     far: float | None = None
     top: int = 10
@@ -69,6 +72,7 @@ class Search:
             metric=options.metric,
             loss=options.loss,
             scale=options.scale,
+            orient=options.orient,
             balance=options.balance,
             far=options.far,
             include=options.include,
@@ -118,10 +122,10 @@ class Search:
 
     @property
     def shares_shuffles(self) -> bool:
-        return self.is_exact and self.objective.shares_shuffles
+        return self.is_exact and shares_shuffles(self.objective)
 
     def scanner(self, n_threads: int | None) -> Scanner:
-        return self.objective.scanner(self.size, top=self.options.top, n_threads=n_threads)
+        return Scanner(self.objective, self.size, top=self.options.top, n_threads=n_threads)
 
     @property
     def settings(self) -> SearchSettings:
@@ -132,6 +136,7 @@ class Search:
             loss=objective.loss,
             scale=objective.scale,
             n_winsorized=int(objective.n_winsorized),
+            orient=objective.orients,
             balance=bool(objective.balance),
             far=float(objective.far),
             include=tuple(map(int, objective.include)),
@@ -142,7 +147,7 @@ class Search:
 
     def best(self, n_threads: int | None) -> Ranking:
         """The best subset alone, in one go: for the many reruns of a statistical test."""
-        scanner = self.objective.scanner(self.size, top=1, n_threads=n_threads)
+        scanner = Scanner(self.objective, self.size, top=1, n_threads=n_threads)
         if self.is_exact:
             scanner.scan(0, self.count)
         else:
@@ -150,11 +155,13 @@ class Search:
             scanner.offer(last)
         return scanner.ranking()
 
-    def best_errors(self, shuffled: list[Target], n_threads: int | None) -> list[float]:
-        """The best error under each of these shuffles of the target."""
+    def best_errors(
+        self, shuffled: list[Target], n_threads: int | None, thresholds: Sequence[float] = ()
+    ) -> list[float]:
+        """For each shuffle of the target, its best error, as far as the thresholds can tell."""
         if self.is_exact:
-            return self.objective.best_errors(self.size, shuffled, n_threads=n_threads).tolist()
-        searches = (self._built(self.features, each, self.size, self.options) for each in shuffled)
+            return best_errors(self.objective, self.size, shuffled, thresholds, n_threads).tolist()
+        searches = (replace(self, objective=self.objective.for_target(each)) for each in shuffled)
         return [float(search.best(n_threads).errors[0]) for search in searches]
 
     def result(self, ranking: Ranking, *, complete: bool) -> SearchResult:
@@ -168,6 +175,7 @@ class Search:
             target=self.target,
             feature_names=self.features.names,
             constant_columns=tuple(map(int, self.objective.constant_columns)),
+            turned_columns=tuple(np.flatnonzero(self.objective.turned).tolist()),
             listed_features=self.features.take_columns(sorted(set(ranking.subsets.flat))),
         )
 

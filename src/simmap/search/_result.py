@@ -1,6 +1,6 @@
 """What a subset search found."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -40,6 +40,8 @@ class SearchSettings(Settings):
     scale: str
     n_winsorized: int
     """How many values were pulled in at each end of a column."""
+    orient: bool
+    """Whether the columns were pointed along the target."""
     balance: bool
     far: float
     include: tuple[int, ...]
@@ -80,6 +82,8 @@ class SearchResult(Result):
     """The names of all of X's columns."""
     constant_columns: tuple[int, ...]
     """The positions of the columns that took no part, being constant."""
+    turned_columns: tuple[int, ...]
+    """The positions of the columns that `orient` turned over."""
     listed_features: Features
     """A copy of the columns that occur in `subsets`, unscaled and in order, for `map`."""
 
@@ -92,6 +96,20 @@ class SearchResult(Result):
     def names(self) -> tuple[tuple[str, ...], ...]:
         """The feature names of each subset."""
         return tuple(tuple(self.feature_names[c] for c in row) for row in self.subsets.tolist())
+
+    @property
+    def directions(self) -> NDArray[np.intp]:
+        """For each column of X, -1 if `orient` turned it over, and otherwise 1."""
+        return 1 - 2 * np.isin(np.arange(len(self.feature_names)), self.turned_columns)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Each subset as it is shown: "jitter + hnr (reversed)"."""
+        turned = set(self.turned_columns)
+        return tuple(
+            " + ".join(self.feature_names[c] + " (reversed)" * (c in turned) for c in row)
+            for row in self.subsets.tolist()
+        )
 
     @property
     def constant_features(self) -> tuple[str, ...]:
@@ -128,13 +146,14 @@ class SearchResult(Result):
             features = features.winsorized(self.settings.n_winsorized)
         if isinstance(order_by, str) and order_by == "target":
             order_by = getattr(self.target, "labels", None)
-        return similarity_map(
+        unturned = similarity_map(
             features,
             metric=self.settings.metric,
             scale=self.settings.scale,
             order_by=order_by,
             n_threads=n_threads,
         )
+        return replace(unturned, features=unturned.features.turned(self.directions[subset] < 0))
 
     @property
     def summary(self) -> str:
@@ -158,8 +177,8 @@ class SearchResult(Result):
         return f"{self.summary}; a constant map's error is {self.constant_error:.6f}{left_out}"
 
     def __repr__(self) -> str:
-        rows = zip(self.errors[:ROWS_IN_REPR], self.names, strict=False)
-        lines = [f"  {error:.6f}  {' + '.join(names)}" for error, names in rows]
+        rows = zip(self.errors[:ROWS_IN_REPR], self.labels, strict=False)
+        lines = [f"  {error:.6f}  {label}" for error, label in rows]
         more = [f"  and {len(self) - ROWS_IN_REPR:,} more"] if len(self) > ROWS_IN_REPR else []
         return "\n".join([super().__repr__(), *lines, *more])
 
@@ -173,6 +192,7 @@ class SearchResult(Result):
             "constant_error": self.constant_error,
             "feature_names": self.feature_names,
             "constant_columns": self.constant_columns,
+            "turned_columns": self.turned_columns,
             "target": target_record(self.target),
             **index_record(self.listed_features.index),
             "listed_values": self.listed_features.values,
@@ -186,6 +206,7 @@ class SearchResult(Result):
         listed_names = tuple(names[column] for column in np.unique(subsets))
         values = stored_numbers(record, "listed_values", len(target), len(listed_names))
         constant = stored_positions(record, "constant_columns", None, below=len(names))
+        turned = stored_positions(record, "turned_columns", None, below=len(names))
         return cls(
             **fields,
             errors=stored_numbers(record, "errors", len(subsets)),
@@ -194,6 +215,7 @@ class SearchResult(Result):
             complete=stored_value(record, "complete", bool),
             target=target,
             constant_columns=tuple(constant.tolist()),
+            turned_columns=tuple(turned.tolist()),
             listed_features=Features(values, listed_names, stored_index(record, len(target))),
         )
 

@@ -12,10 +12,10 @@ from simmap.search._batches import Client, in_batches
 from simmap.search._beam import beam_search
 from simmap.search._checkpoint import Checkpoint
 from simmap.search._estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
-from simmap.search._objective import Scanner
 from simmap.search._plan import BEAM_WIDTH, Columns, Search
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult
+from simmap.search._scanner import Scanner
 from simmap.search._steps import STEP_SECONDS
 from simmap.targets import Target
 
@@ -37,6 +37,7 @@ def search_subsets(
     metric: str = "cosine",
     loss: str = "auto",
     scale: str = "auto",
+    orient: bool = True,
     balance: bool = True,
     far: float | None = None,
     top: int = 10,
@@ -86,6 +87,7 @@ def search_subsets(
         metric=metric,
         loss=loss,
         scale=scale,
+        orient=orient,
         balance=balance,
         far=far,
         top=top,

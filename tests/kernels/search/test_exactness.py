@@ -9,6 +9,7 @@ from simmap import targets
 from simmap._core.metrics import METRICS, SCALES
 from simmap._kernels import dispatch
 from simmap.search._ranking import Ranking
+from simmap.search._scanner import Scanner
 from tests import reference
 from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target, search
 
@@ -97,7 +98,7 @@ def test_ranges_of_ranks_add_up_to_the_whole_search(metric):
     cuts = [0, 1, 2, 40, 41, 200, len(everything)]
     parts = []
     for start, stop in pairwise(cuts):
-        scanner = objective.scanner(4, top=1000)
+        scanner = Scanner(objective, 4, top=1000)
         assert scanner.scan(start, stop) == stop
         parts.append(scanner.ranking())
         found = {tuple(c for c in subset if c != 6) for subset in parts[-1].subsets.tolist()}
@@ -113,7 +114,7 @@ def test_extending_every_prefix_is_the_exact_search(isa, kind, metric):
     X = make_table("gaussian", 20, 19, rng)
     objective = make_objective(X, make_target(kind, X, rng)[0], metric=metric)
     for size in (1, 3):
-        scanner = objective.scanner(size)
+        scanner = Scanner(objective, size)
         scanner.extend(list(combinations(range(19), size - 1)))
         assert scanner.ranking().subsets.tolist() == ranked_by_the_rule(objective, size, 10)
 

@@ -11,6 +11,7 @@ from simmap import targets
 from simmap._core.metrics import METRICS
 from simmap._kernels.runtime import has_openmp
 from simmap._kernels.search.front import SearchProblem
+from simmap.search._scanner import Scanner
 from tests.search_cases import make_objective, make_table, make_target, search
 
 
@@ -21,7 +22,7 @@ def test_few_subsets_need_float64(isa, kind, metric, loss):
     rng = np.random.default_rng(3)
     X = make_table("gaussian", 40, 36, rng)
     objective = make_objective(X, make_target(kind, X, rng)[0], metric=metric, loss=loss)
-    scanner = objective.scanner(3, n_threads=1)
+    scanner = Scanner(objective, 3, n_threads=1)
     scanner.scan(0, objective.count(3))
     [(n_screened, _, n_scored)] = scanner.kernel.work
     assert n_screened == objective.count(3)
@@ -32,7 +33,7 @@ def test_a_loose_screen_gives_way_to_the_general_kernel():
     rng = np.random.default_rng(4)
     X = make_table("gaussian", 30, 40, rng)
     objective = make_objective(X, make_target("2 classes", X, rng)[0], far=1.0)
-    scanner = objective.scanner(4, n_threads=1)
+    scanner = Scanner(objective, 4, n_threads=1)
     scanner.scan(0, objective.count(4))
     [(n_screened, n_misjudged, _)] = scanner.kernel.work
     assert 256 < n_misjudged < 0.1 * n_screened
@@ -45,14 +46,14 @@ def test_64_threads_get_many_equal_chunks_each():
     objective = make_objective(X, make_target("2 classes", X, rng)[0])
     for size in (4, 8):
         count = objective.count(size)
-        assert count / objective.scanner(size, n_threads=64).kernel.chunk_size(count) > 30 * 64
+        assert count / Scanner(objective, size, n_threads=64).kernel.chunk_size(count) > 30 * 64
 
 
 def test_a_scan_in_time_slices_covers_every_subset_once():
     rng = np.random.default_rng(6)
     X = make_table("gaussian", 30, 30, rng)
     objective = make_objective(X, make_target("matrix", X, rng)[0])
-    scanner, count, reached = objective.scanner(4, n_threads=3), objective.count(4), [0]
+    scanner, count, reached = Scanner(objective, 4, n_threads=3), objective.count(4), [0]
     while reached[-1] < count:
         reached.append(scanner.scan(reached[-1], count, seconds=0))
     assert len(reached) > 3
@@ -64,7 +65,7 @@ def test_ranks_near_the_limit_find_their_subset():
     rng = np.random.default_rng(7)
     X = make_table("gaussian", 6, 76, rng)
     objective = make_objective(X, targets.classes([0, 0, 0, 1, 1, 1]))
-    scanner, count = objective.scanner(20), objective.count(20)
+    scanner, count = Scanner(objective, 20), objective.count(20)
     scanner.scan(count - 2, count)
     assert sorted(scanner.ranking().subsets.tolist()) == [[55, *range(57, 76)], [*range(56, 76)]]
 
@@ -79,7 +80,7 @@ def test_ctrl_c_stops_a_scan_that_would_take_years(metric, loss, n_threads):
     rng = np.random.default_rng(8)
     X = make_table("gaussian", 300, 76, rng)
     objective = make_objective(X, make_target("2 classes", X, rng)[0], metric=metric, loss=loss)
-    scanner = objective.scanner(20, n_threads=n_threads)
+    scanner = Scanner(objective, 20, n_threads=n_threads)
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.1)
     try:

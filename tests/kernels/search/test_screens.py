@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from simmap._core.metrics import METRICS, SCALES
+from simmap.search._scanner import Scanner
 from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target
 
 ROW_COUNTS = (3, 4, 7, 16, 17, 33, 64, 65, 85, 130, 300)
@@ -32,7 +33,7 @@ def test_bounds_are_at_or_below_the_error(isa, table, metric, loss):
             X, target, metric=metric, loss=loss, scale=scale, far=far, **options
         )
         subsets = some_subsets(objective, size, rng)
-        kernel = objective.scanner(size, top=1).kernel
+        kernel = Scanner(objective, size, top=1).kernel
         if rng.random() < 0.5:
             # With a cutoff of 0, a screen stops at its first pass.
             kernel.offer(subsets[:1], np.zeros(1))
@@ -53,7 +54,7 @@ def test_bounds_are_close_on_ordinary_data(isa, kind, metric, loss):
     objective = make_objective(X, target, metric=metric, loss=loss, **options)
     for size in range(2, 9):
         subsets = some_subsets(objective, size, rng)
-        bounds = objective.scanner(size).kernel.bounds(subsets, quick=metric != "euclidean")
+        bounds = Scanner(objective, size).kernel.bounds(subsets, quick=metric != "euclidean")
         assert np.median(objective.errors(subsets) - bounds) < 0.01
 
 
@@ -68,5 +69,5 @@ def test_the_binned_spearman_bound_is_at_or_below_the_error(table, metric):
             X, target, metric=metric, loss="spearman", scale="none", **options
         )
         subsets = np.array(list(combinations(range(5), 2)), np.intc)
-        bounds = objective._problem.errors(subsets, cutoff=-np.inf)
+        bounds = objective.problem.errors(subsets, cutoff=-np.inf)
         assert (bounds <= objective.errors(subsets)).all()
