@@ -33,7 +33,9 @@ def test_search(benchmark, consumer, metric):
 
     def in_python():
         target = simmap.targets.classes(CODES)
-        return simmap.search_subsets(X, target, 4, metric=metric, scale="none", far=2, n_threads=1)
+        return simmap.search_subsets(
+            X, target, 4, metric=metric, loss="absolute", scale="none", far=2, n_threads=1
+        )
 
     race(benchmark, in_cython, {"Python": in_python}, rounds=3)
 

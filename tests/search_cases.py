@@ -71,7 +71,12 @@ def make_target(kind, X, rng):
 
 
 def make_objective(X, target, **options):
-    return Objective.build(Features.from_table(X), target, **{"orient": False} | options)
+    """The kernels' own question: no column is turned, and classes get the absolute loss."""
+    plain = {
+        "orient": False,
+        "loss": "absolute" if isinstance(target, targets.ClassTarget) else "auto",
+    }
+    return Objective.build(Features.from_table(X), target, **plain | options)
 
 
 def search(objective, size, *, top=10, n_threads=1):

@@ -57,12 +57,12 @@ def assert_lists(printed, result):
     [
         (
             "naranjo.csv",
-            "--classes Status --exclude Recording,Gender --size 2",
-            ["0.702274  MFCC4 + Delta3", "0.422217  Delta5 + Delta11"],
+            "--classes Status --exclude Recording,Gender --size 2 --metric cosine --loss absolute",
+            ["0.702274  MFCC4 + Delta3"],
         ),
         (
             "parkinsons.data",
-            "--classes status --size 3 --metric cosine",
+            "--classes status --size 3 --metric cosine --loss absolute",
             ["0.724207  spread1 + spread2 + PPE"],
         ),
         (

@@ -71,7 +71,7 @@ def test_error_against_size_sorts_the_sizes_and_refuses_twins():
 
 
 def test_the_comparison_is_target_map_and_their_difference_in_one_order():
-    result = simmap.search_subsets(X, GROUP, 2, scale="standard")
+    result = simmap.search_subsets(X, GROUP, 2, scale="standard", loss="absolute")
     panels = plot.comparison(result, rank=1).axes
     ordered = COHORT.sort_values("group", kind="stable")
     best, groups = ordered[list(result.names[1])], ordered["group"].to_numpy()

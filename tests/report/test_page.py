@@ -34,7 +34,7 @@ def test_the_page_states_the_results_the_settings_and_the_versions(report_text):
         "p = 0.05",
         f"Most unusual sample {planted} jitter_percent is 1.36",
         "Warning: made up.",
-        "cosine 2 exact centered 2 absolute yes 2 hnr_db – 19",
+        "cosine 2 exact centered 2 pearson yes 2 hnr_db – 19",
         "The seed was 7",
         f"simmap {simmap.__version__}",
         f"numpy {np.__version__}",

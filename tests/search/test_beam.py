@@ -24,7 +24,7 @@ def test_a_beam_that_holds_every_subset_is_the_exact_search_but_does_not_say_so(
 def test_no_single_swap_improves_on_the_narrowest_beam(metric, seed):
     X, labels, _ = cohort(16, 11, seed=seed)
     options = {"metric": metric, "method": "beam", "beam_width": 1, "top": 1, "include": [9]}
-    result = search_subsets(X, targets.classes(labels), 6, **options)
+    result = search_subsets(X, targets.classes(labels), 6, loss="absolute", orient=False, **options)
     errors = reference.all_errors(X, *reference.class_target(labels), 6, metric, "auto", "absolute")
     best = set(result.subsets[0].tolist())
     swapped = [best - {old} | {new} for old, new in product(best - {9}, set(range(11)) - best)]

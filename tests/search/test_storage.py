@@ -68,12 +68,12 @@ def test_a_file_in_version_1_of_the_format_opens_whole():
     )
     status, scores = targets.classes(["HC"] * 3 + ["PD"] * 3), [0, 1, 1, 2, 5, 9]
     for loaded, target, options in [
-        (classes, status, {"include": "pitch"}),
-        (test.result, status, {}),
+        (classes, status, {"include": "pitch", "loss": "absolute"}),
+        (test.result, status, {"loss": "absolute"}),
         (graded, targets.graded(scores, shape="diverging"), {"metric": "magnitude"}),
         (matrix, targets.from_matrix(targets.graded(scores).values), {"method": "beam"}),
     ]:
-        fresh = search_subsets(X, target, 2, **options)
+        fresh = search_subsets(X, target, 2, orient=False, **options)
         assert (repr(loaded), loaded.settings) == (repr(fresh), fresh.settings)
         np.testing.assert_array_equal(loaded.target.values, target.values)
         pd.testing.assert_frame_equal(loaded.map(1).to_frame(), fresh.map(1).to_frame())

@@ -24,11 +24,11 @@ def test_the_top_list_is_the_definitions(metric, scale, kind):
         target, twin = targets.classes(labels), reference.class_target(labels)
     else:
         target, twin = targets.graded(X["f0"] ** 2), reference.graded_target(X["f0"] ** 2)
-    loss = "absolute" if kind == "classes" else "pearson"
+    loss = "absolute" if kind == "classes" and metric != "cosine" else "pearson"
     errors = reference.all_errors(X.to_numpy(), *twin, 3, metric, scale, loss)
     best = sorted(errors, key=errors.get)[:5]
 
-    result = search_subsets(X, target, 3, metric=metric, scale=scale, top=5)
+    result = search_subsets(X, target, 3, metric=metric, scale=scale, orient=False, top=5)
 
     assert list(map(tuple, result.subsets)) == best
     np.testing.assert_allclose(result.errors, [errors[each] for each in best], rtol=1e-9)
@@ -42,7 +42,8 @@ def test_the_top_list_is_the_definitions(metric, scale, kind):
 )
 def test_known_answers(metric, names, error):
     table = pd.read_csv(data_file("tables/naranjo.csv"))
-    result = search_subsets(table.iloc[:, 4:], targets.classes(table["Status"]), 2, metric=metric)
+    options = {"metric": metric, "loss": "absolute", "orient": False}
+    result = search_subsets(table.iloc[:, 4:], targets.classes(table["Status"]), 2, **options)
     assert (result.names[0], result.errors[0]) == (names, pytest.approx(error, abs=1e-6))
 
 
@@ -127,7 +128,7 @@ def test_progress_rises_to_the_count_and_steps_change_nothing(monkeypatch):
 def test_a_listed_subsets_map_is_sorted_by_the_target(metric):
     X, labels, _ = cohort(effect=1)
     values = X.to_numpy().copy()
-    result = search_subsets(values, targets.classes(labels), 2, metric=metric)
+    result = search_subsets(values, targets.classes(labels), 2, metric=metric, orient=False)
     expected = reference.full_map(values[:, result.subsets[3]], metric)
     values[:] = 0
     order = np.argsort(labels, kind="stable")
@@ -140,7 +141,7 @@ def test_a_listed_subsets_map_is_sorted_by_the_target(metric):
 def test_the_winsorized_map_is_the_one_that_was_scored():
     X, labels, _ = cohort(effect=1)
     target = targets.classes(labels)
-    result = search_subsets(X, target, 2, balance=False)
+    result = search_subsets(X, target, 2, loss="absolute", balance=False)
     values = result.map(order_by=None, winsorized=True).values
     gaps = np.abs(values - 2 * target.values)[np.triu_indices(30, 1)]
     assert gaps.mean() == pytest.approx(result.errors[0], rel=1e-12)

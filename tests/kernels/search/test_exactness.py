@@ -10,6 +10,7 @@ from simmap._core.metrics import METRICS, SCALES
 from simmap._kernels import dispatch
 from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
+from simmap.search._shuffled import best_errors
 from tests import reference
 from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target, search
 
@@ -126,7 +127,7 @@ def test_shuffles_searched_together_equal_separate_searches(isa, table):
         X = make_table(table, 61, 11, rng)
         # Class sizes differ from shuffle to shuffle, as they do when whole subjects move.
         shuffles = [targets.classes(rng.choice(3, 61, p=[0.6, 0.3, 0.1])) for _ in range(40)]
-        found = make_objective(X, shuffles[0], **options).best_errors(size, shuffles, n_threads=2)
+        found = best_errors(make_objective(X, shuffles[0], **options), size, shuffles, n_threads=2)
         separate = [search(make_objective(X, t, **options), size).errors[0] for t in shuffles]
         np.testing.assert_allclose(found, separate, rtol=1e-11)
 

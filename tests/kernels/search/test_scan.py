@@ -97,7 +97,7 @@ def test_cosine_correlations_stay_screened_on_thousands_of_rows_of_noise(isa, ki
     rng = np.random.default_rng(9)
     X = make_table("gaussian", 2500, 12, rng)
     target = make_target(kind, rng.permutation(X), rng)[0]
-    scanner = make_objective(X, target, loss="pearson").scanner(3, top=1, n_threads=1)
+    scanner = Scanner(make_objective(X, target, loss="pearson"), 3, top=1, n_threads=1)
     scanner.scan(0, 220)
     [(_, n_misjudged, _)] = scanner.kernel.work
     assert n_misjudged < 55
@@ -107,7 +107,9 @@ def test_magnitude_stays_screened_when_gaps_pass_far(isa):
     rng = np.random.default_rng(10)
     labels = np.arange(120) % 2
     X = rng.normal(3.0 * labels + rng.normal(size=120), 0.5, size=(24, 120)).T
-    scanner = make_objective(X, targets.classes(labels), metric="magnitude").scanner(4, n_threads=1)
+    scanner = Scanner(
+        make_objective(X, targets.classes(labels), metric="magnitude"), 4, n_threads=1
+    )
     scanner.scan(0, 10626)
     [(n_screened, n_misjudged, _)] = scanner.kernel.work
     assert n_misjudged < 0.02 * n_screened
