@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FORMAT = "simmap results"
 # Each saved kind's class, by name, so that opening a file imports only what it holds.
 KINDS = {
+    "cluster analysis": "simmap.clusters:ClusterAnalysis",
     "search": "simmap.search:SearchResult",
     "permutation test": "simmap.search:PermutationResult",
     "stability": "simmap.search:StabilityResult",

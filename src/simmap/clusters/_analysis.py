@@ -1,10 +1,8 @@
 """Is the data clustered, and into how many clusters?"""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,9 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from simmap._core.errors import check_count
 from simmap._core.features import Features, TableLike
 from simmap._core.labels import read_only
+from simmap._core.notes import Note, SimmapWarning, option, warn
 from simmap._core.progress import Progress
-from simmap._core.results import Settings, notebook_html
+from simmap._core.results import Result, Settings
+from simmap._core.scaler import Scaler
 from simmap._core.seeds import RngLike
+from simmap._core.storage import Record, stored_names, stored_numbers
+from simmap._core.stored_rows import plain_values, stored_index
 from simmap.clusters._gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
 from simmap.clusters._kmeans import sweep
 from simmap.clusters._sample import Floats, Positions, Sample
@@ -25,24 +27,36 @@ if TYPE_CHECKING:
 
 # The F-ratio falls again as the count nears the number of rows.
 ROWS_PER_CLUSTER = 5
+DEFAULT_MAX_CLUSTERS = 32
+_N_LOWEST = 5
 # With fewer, two equal Gaussians 4 SD apart are mostly missed.
 _WEAK_BELOW = 500
 
 
-class MinimumAtLimitWarning(UserWarning):
+class MinimumAtLimitWarning(SimmapWarning):
     """The data is clustered, but perhaps into more clusters than were tried."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClusterAnalysis:
+class ClusterAnalysis(Result):
     """The curves over `counts`, the verdict, and the solution that it chooses."""
 
-    features: Features
-    """The rows as they were clustered: scaled."""
+    KIND = "cluster analysis"
+
+    original: Features
+    """A copy of X."""
     sweep: Sweep
     gap: GapTest
-    settings: Mapping[str, Any]
-    _unscaling: tuple[Floats, Floats]
+    settings: Settings
+
+    @cached_property
+    def _scaler(self) -> Scaler:
+        return Scaler.fit(self.original.values, self.settings.scale)
+
+    @cached_property
+    def features(self) -> Features:
+        """The rows as they were clustered: scaled."""
+        return replace(self.original, values=read_only(self._scaler.apply(self.original.values)))
 
     @property
     def counts(self) -> Positions:
@@ -111,9 +125,8 @@ class ClusterAnalysis:
         position = check_count("n_clusters", n_clusters, 1, len(self.sse)) - 1
         centroids = self.sweep.centroids[position]
         labels, _ = nearest_centroids(self.features.values, centroids)
-        factor, offset = self._unscaling
         return Clustering(
-            read_only(centroids * factor + offset),
+            read_only(self._scaler.undo(centroids)),
             read_only(labels),
             float(self.sse[position]),
             0,
@@ -147,7 +160,8 @@ class ClusterAnalysis:
         if not self.minimum_at_limit:
             return ""
         if self.minimum == len(self.sse):
-            return "That is the largest count tried, so there may be more: raise max_clusters."
+            more = option("max_clusters")
+            return f"That is the largest count tried, so there may be more: raise {more}."
         return "That is the most clusters that these rows can support, so there may be more."
 
     def _why_undecided(self) -> str:
@@ -170,19 +184,62 @@ class ClusterAnalysis:
         """The SSE, F-ratio and WB index at each count."""
         return self.sweep.to_frame().assign(f_ratio=self.f_ratio, wb_index=self.wb_index)
 
-    def __repr__(self) -> str:
-        return (
-            f"ClusterAnalysis of {self.features.n_samples:,} x {self.features.n_features:,}, "
-            f"1 to {len(self.sse)} clusters. {self.verdict}"
-        )
+    @property
+    def summary(self) -> str:
+        return self.verdict
 
-    def _repr_html_(self) -> str:
-        return notebook_html(self.verdict, self.to_frame())
+    def __str__(self) -> str:
+        lines = [self.verdict]
+        if self.clustered:
+            lines.append(f"Rows in each cluster: {', '.join(map(str, self.best.sizes))}")
+        lines += ["", "The lowest F-ratios:", "  clusters     F-ratio    WB index         SSE"]
+        curves = (self.f_ratio, self.wb_index, self.sse)
+        for at in 1 + np.argsort(self.f_ratio[1 : self.largest_eligible])[:_N_LOWEST]:
+            lines.append(f"{at + 1:>10}" + "".join(f"{curve[at]:>12.5g}" for curve in curves))
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The findings and the curves by name, without the rows."""
+        findings = ("clustered", "n_clusters", "verdict", "minimum", "minimum_at_limit")
+        arrays = ("centroids", "counts", "sse", "f_ratio", "wb_index")
+        return {
+            **{name: getattr(self, name) for name in findings},
+            "p_value": self.gap.p_value,
+            "n_rows": self.original.n_samples,
+            "n_independent": self.gap.n_units,
+            "settings": dict(self.settings),
+            "features": self.original.names,
+            "sizes": self.best.sizes,
+            **{name: getattr(self, name) for name in arrays},
+        }
+
+    def _to_record(self) -> Record:
+        index = self.original.index
+        return {
+            "settings": {**self.settings, "rng": str(self.settings.rng)},
+            "gap": asdict(self.gap),
+            "sweep": self.sweep._to_record(),
+            "feature_names": self.original.names,
+            "row_labels": None if index is None else plain_values(index),
+            "row_labels_name": None if index is None or index.name is None else str(index.name),
+            "values": self.original.values,
+        }
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        names = stored_names(record, "feature_names")
+        values = stored_numbers(record, "values", None, len(names))
+        return cls(
+            Features(values, names, stored_index(record, len(values))),
+            Sweep._from_record(record["sweep"]),
+            GapTest(**record["gap"]),
+            Settings(**record["settings"] | {"rng": int(record["settings"]["rng"])}),
+        )
 
 
 def analyze_clusters(
     X: TableLike,
-    max_clusters: int,
+    max_clusters: int | None = None,
     *,
     scale: str = "standard",
     ordered: bool = False,
@@ -194,27 +251,32 @@ def analyze_clusters(
     """Cluster X into 1 to `max_clusters` clusters, and test whether it is clustered at all.
 
     `clustered` comes from a test for a gap in the density, which does not depend on
-    `max_clusters`. Only if it finds one is `n_clusters` the minimum of the F-ratio.
+    `max_clusters`. Only if it finds one is `n_clusters` the minimum of the F-ratio. The default
+    is 32, or a fifth of the rows if that is less.
 
     Rows count as independent, in any order. Pass `ordered=True` for consecutive frames, or
     `subjects` (one id a row) for repeated measurements; given both, the subjects decide.
 
-    >>> noise = np.random.default_rng(0).normal(size=(300, 2))
-    >>> analyze_clusters(noise, 10, rng=0).clustered
-    False
-    >>> corners = np.repeat([[0, 0], [10, 0], [0, 10]], 100, axis=0)
-    >>> result = analyze_clusters(corners + noise, 10, rng=0)
-    >>> result.clustered, result.n_clusters
-    (True, 3)
+    Returns:
+        A `ClusterAnalysis`: the verdict, the clusters and the curves.
+
+    Examples:
+        >>> noise = np.random.default_rng(0).normal(size=(300, 2))
+        >>> analyze_clusters(noise, rng=0).clustered
+        False
+        >>> corners = np.repeat([[0, 0], [10, 0], [0, 10]], 100, axis=0)
+        >>> result = analyze_clusters(corners + noise, rng=0)
+        >>> result.clustered, result.n_clusters
+        (True, 3)
     """
     original = Features.from_table(X)
-    max_clusters = check_count("max_clusters", max_clusters, 2)
+    # The result reads its rows later, by when the caller may have changed them.
+    original = replace(original, values=read_only(original.values.copy()))
     people = None if subjects is None else original.labels(subjects, "subjects")
     features = original.scaled(scale)
-    if features is original:
-        # The result reads its rows later, by when the caller may have changed them.
-        features = Features(original.values.copy(), original.names, original.index)
-    read_only(features.values)
+    if max_clusters is None:
+        max_clusters = _supported_count(features)
+    max_clusters = check_count("max_clusters", max_clusters, 2)
 
     solutions = sweep(features, max_clusters, rng=rng, n_threads=n_threads, progress=progress)
     seed = solutions.settings["rng"]
@@ -231,23 +293,14 @@ def analyze_clusters(
         subjects=None if people is None else people.name,
         rng=seed,
     )
-    unscaling = _unscaling(original.values, features.values)
-    result = ClusterAnalysis(features, solutions, gap, settings, unscaling)
+    result = ClusterAnalysis(original, solutions, gap, settings)
     if result.clustered and result.minimum_at_limit:
-        warnings.warn(result.verdict, MinimumAtLimitWarning, stacklevel=2)
+        warn(Note(result.verdict, MinimumAtLimitWarning))
     return result
 
 
-def supported_count(features: Features, most: int) -> int:
-    """A `max_clusters` of up to `most` that these rows can support."""
+def _supported_count(features: Features) -> int:
     # A spread of rows shows that most tables have enough distinct ones.
     spread = features.values[:: 1 + features.n_samples // 5000]
     n_distinct = len(np.unique(spread, axis=0))
-    return max(2, min(most, features.n_samples // ROWS_PER_CLUSTER, n_distinct))
-
-
-def _unscaling(original: Floats, scaled: Floats) -> tuple[Floats, Floats]:
-    """The factor and offset that take each scaled column back to the original."""
-    span = np.ptp(scaled, axis=0)
-    factor = np.ptp(original, axis=0) / np.where(span > 0, span, 1)
-    return factor, original.min(axis=0) - factor * scaled.min(axis=0)
+    return max(2, min(DEFAULT_MAX_CLUSTERS, features.n_samples // ROWS_PER_CLUSTER, n_distinct))

@@ -21,11 +21,7 @@ from simmap._core.labels import Labels, check_aligned, distinct_ids, level_text
 from simmap._core.notes import Note
 from simmap._core.progress import Progress
 from simmap._core.seeds import RngLike
-from simmap.clusters._analysis import (
-    MinimumAtLimitWarning,
-    analyze_clusters,
-    supported_count,
-)
+from simmap.clusters._analysis import MinimumAtLimitWarning, analyze_clusters
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import SMALLEST_CLASS, Outliers, explain_outliers
 from simmap.plot._interactive import MOST_SAMPLES
@@ -36,7 +32,6 @@ from simmap.targets import ClassTarget, Target
 
 TEMPLATES = files("simmap.report") / "templates"
 N_OUTLIERS = 5
-MOST_CLUSTERS = 30
 LIBRARIES = ("simmap", "numpy", "scipy", "pandas", "matplotlib", "plotly")
 # Plotly's own choice of buttons could include one that uploads the data.
 PLOTLY_CONFIG = {
@@ -111,7 +106,6 @@ def write_report(
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         clusters = analyze_clusters(
             features,
-            supported_count(features, MOST_CLUSTERS),
             ordered=ordered,
             subjects=subjects,
             rng=rng,
