@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import calinski_harabasz_score
 from threadpoolctl import threadpool_limits
 
-from simmap import InputError, analyze_clusters, centroid_index
+from simmap import InputError, analyze_clusters, centroid_index, load_result
 from simmap.clusters._analysis import MinimumAtLimitWarning
 from tests.clusters import shapes
 
@@ -88,6 +88,15 @@ def test_a_result_is_its_own_and_survives_pickling():
     assert result.best.sizes.tolist() == [100, 100, 100]
     assert not any(each.flags.writeable for each in (result.f_ratio, result.labels, result.sse))
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+
+
+def test_a_saved_result_opens_as_it_was(tmp_path):
+    result = analyze_clusters(pd.DataFrame(X, columns=list("abc")).rename(index="r{}".format))
+    result.save(tmp_path / "clusters.json")
+    opened = load_result(tmp_path / "clusters.json")
+    assert (str(opened), opened.settings) == (str(result), result.settings)
+    assert opened.best.to_series().equals(result.best.to_series())
+    assert np.array_equal(opened.centroids, result.centroids)
 
 
 def test_progress_reaches_the_last_count():

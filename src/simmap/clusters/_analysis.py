@@ -16,11 +16,17 @@ from simmap._core.results import Result, Settings
 from simmap._core.scaler import Scaler
 from simmap._core.seeds import RngLike
 from simmap._core.storage import Record, stored_names, stored_numbers
-from simmap._core.stored_rows import plain_values, stored_index
+from simmap._core.stored_rows import index_record, stored_index
 from simmap.clusters._gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
 from simmap.clusters._kmeans import sweep
 from simmap.clusters._sample import Floats, Positions, Sample
-from simmap.clusters._solutions import Clustering, Sweep, nearest_centroids
+from simmap.clusters._solutions import (
+    Clustering,
+    Sweep,
+    nearest_centroids,
+    settings_record,
+    stored_settings,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -214,14 +220,12 @@ class ClusterAnalysis(Result):
         }
 
     def _to_record(self) -> Record:
-        index = self.original.index
         return {
-            "settings": {**self.settings, "rng": str(self.settings.rng)},
+            "settings": settings_record(self.settings),
             "gap": asdict(self.gap),
             "sweep": self.sweep._to_record(),
             "feature_names": self.original.names,
-            "row_labels": None if index is None else plain_values(index),
-            "row_labels_name": None if index is None or index.name is None else str(index.name),
+            **index_record(self.original.index),
             "values": self.original.values,
         }
 
@@ -233,7 +237,7 @@ class ClusterAnalysis(Result):
             Features(values, names, stored_index(record, len(values))),
             Sweep._from_record(record["sweep"]),
             GapTest(**record["gap"]),
-            Settings(**record["settings"] | {"rng": int(record["settings"]["rng"])}),
+            stored_settings(record["settings"], "scale"),
         )
 
 

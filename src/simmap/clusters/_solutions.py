@@ -77,7 +77,7 @@ class Clustering(Result):
     def _to_record(self) -> Record:
         fields = ("centroids", "labels", "sse", "n_steps", "feature_names")
         record = {name: getattr(self, name) for name in fields}
-        return record | index_record(self.index) | {"settings": _settings_record(self.settings)}
+        return record | index_record(self.index) | {"settings": settings_record(self.settings)}
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
@@ -91,7 +91,7 @@ class Clustering(Result):
             stored_value(record, "n_steps", int),
             names,
             stored_index(record, len(labels)),
-            _stored_settings(record["settings"], "method"),
+            stored_settings(record["settings"], "method"),
         )
 
 
@@ -127,22 +127,22 @@ class Sweep(Result):
         return f"1 to {len(self.sse)} clusters, SSE {self.sse[0]:.6g} to {self.sse[-1]:.6g}"
 
     def _to_record(self) -> Record:
-        settings = _settings_record(self.settings)
+        settings = settings_record(self.settings)
         return {"settings": settings, "sse": self.sse, "centroids": np.vstack(self.centroids)}
 
     @classmethod
     def _from_record(cls, record: Record) -> Self:
         sse = stored_numbers(record, "sse", None)
         stacked = stored_numbers(record, "centroids", len(sse) * (len(sse) + 1) // 2, None)
-        return cls._from_stacked(sse, stacked, _stored_settings(record["settings"], "rng"))
+        return cls._from_stacked(sse, stacked, stored_settings(record["settings"], "rng"))
 
 
-def _settings_record(settings: Settings) -> Record:
+def settings_record(settings: Settings) -> Record:
     # Many JSON tools would round a 64-bit number.
     return {name: str(value) if name == "rng" else value for name, value in settings.items()}
 
 
-def _stored_settings(record: Record, required: str) -> Settings:
+def stored_settings(record: Record, required: str) -> Settings:
     stored_value(record, required, str)
     return Settings(**{name: int(x) if name == "rng" else x for name, x in record.items()})
 

@@ -28,11 +28,15 @@ def f_ratio(results: Runs, ax: Axes | None = None, *, index: str = "f_ratio") ->
     Give one analysis, or several in a list or by name in a dict. A ring marks the chosen count,
     so a curve of data that is not clustered has none.
 
-    >>> import simmap
-    >>> X = np.random.default_rng(0).normal(size=(200, 3))
-    >>> runs = {s: simmap.analyze_clusters(X, 10, scale=s, rng=0) for s in ("unit", "standard")}
-    >>> f_ratio(runs).get_legend().get_texts()[0].get_text()
-    'unit: not clustered'
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import simmap
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> runs = {s: simmap.analyze_clusters(X, scale=s, rng=0) for s in ("unit", "standard")}
+        >>> f_ratio(runs).get_legend().get_texts()[0].get_text()
+        'unit: not clustered'
     """
     check_choice("index", index, INDICES)
     runs = _named(results)
@@ -68,10 +72,14 @@ def cluster_view(
     `n_clusters` shows the solution at another count than the chosen one. Past 20,000 rows, a
     random sample is drawn. Clusters that overlap here may be apart in other directions.
 
-    >>> import simmap
-    >>> X = np.random.default_rng(0).normal(size=(200, 2)) * [3, 1]
-    >>> cluster_view(simmap.analyze_clusters(X, 5, scale="none", rng=0)).get_xlabel()
-    'component 1 (90% of the variance)'
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import simmap
+        >>> X = np.random.default_rng(0).normal(size=(200, 2)) * [3, 1]
+        >>> cluster_view(simmap.analyze_clusters(X, 5, scale="none", rng=0)).get_xlabel()
+        'component 1 (90% of the variance)'
     """
     check_result(result, ClusterAnalysis, "analyze_clusters")
     count = result.n_clusters if n_clusters is None else n_clusters
@@ -110,10 +118,14 @@ def cluster_view(
 def curve_and_view(result: ClusterAnalysis) -> Figure:
     """Draw `f_ratio` and `cluster_view` side by side.
 
-    >>> import simmap
-    >>> X = np.random.default_rng(0).normal(size=(200, 3))
-    >>> len(curve_and_view(simmap.analyze_clusters(X, 5, rng=0)).axes)
-    2
+    Returns:
+        The figure.
+
+    Examples:
+        >>> import simmap
+        >>> X = np.random.default_rng(0).normal(size=(200, 3))
+        >>> len(curve_and_view(simmap.analyze_clusters(X, 5, rng=0)).axes)
+        2
     """
     sheet = Sheet()
     left, right = sheet.row(CURVE_SIZE, VIEW_SIZE)
