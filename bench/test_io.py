@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from bench.timing import race
-from simmap import read_table
+from simmap import load_dataset, read_table
 from simmap._core.export import write_csv
-from simmap.cli._dataset import TableOptions, load_dataset
 
 # Each is about 100 MB as CSV. 6,373 is the size of openSMILE's largest feature set.
 SHAPES = {"tall": (830_000, 10), "middle": (95_000, 100), "wide": (1_500, 6_373)}
@@ -44,9 +43,8 @@ def test_load_100_mb_for_a_command(benchmark, large_csv):
         frame = pd.read_csv(large_csv)
         return np.isfinite(frame.select_dtypes("number").to_numpy()).all()
 
-    options = TableOptions(paths=(large_csv,))
     peers = {"read_csv, then a check for gaps": by_hand}
-    dataset = race(benchmark, lambda: load_dataset(options, classes="status"), peers, rounds=3)
+    dataset = race(benchmark, lambda: load_dataset(large_csv, classes="status"), peers, rounds=3)
     assert dataset.features.values.shape in SHAPES.values()
 
 

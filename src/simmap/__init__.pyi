@@ -2,6 +2,7 @@ from . import clusters as clusters
 from . import datasets as datasets
 from . import estimators as estimators
 from . import io as io
+from . import loading as loading
 from . import plot as plot
 from . import report as report
 from . import search as search
@@ -21,6 +22,8 @@ from .clusters import centroid_index as centroid_index
 from .clusters import gla as gla
 from .clusters import random_swap as random_swap
 from .io import read_table as read_table
+from .loading import Dataset as Dataset
+from .loading import load_dataset as load_dataset
 from .maps import SimilarityMap as SimilarityMap
 from .maps import similarity_map as similarity_map
 from .outliers import explain_outliers as explain_outliers

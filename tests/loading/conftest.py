@@ -1,10 +1,10 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from simmap.cli._dataset import TableOptions, load_dataset
-
-LABEL_OPTIONS = ("classes", "graded", "sort", "subjects")
+from simmap import SimmapWarning, load_dataset
 
 
 @pytest.fixture
@@ -31,11 +31,12 @@ def save(tmp_path):
 
 @pytest.fixture
 def load(save):
-    """Load a frame or a file as a command would, given its options as keywords."""
+    """Save a frame and load it, with its warnings left in the notes."""
 
     def load(table, **options):
-        path = save(table) if isinstance(table, pd.DataFrame) else table
-        named = {key: options.pop(key) for key in LABEL_OPTIONS if key in options}
-        return load_dataset(TableOptions(paths=(path,), **options), **named)
+        with warnings.catch_warnings(action="ignore", category=SimmapWarning):
+            return load_dataset(
+                save(table) if isinstance(table, pd.DataFrame) else table, **options
+            )
 
     return load

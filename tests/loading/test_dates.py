@@ -1,4 +1,4 @@
-"""Dates in a --sort column come in the order of time, or are refused."""
+"""Dates in a column to sort by come in the order of time, or are refused."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ TIMES = pd.date_range("1966-11-20", periods=40, freq="1213h")[ORDER]
 
 
 def map_order(dataset):
-    return similarity_map(dataset.features, order_by=dataset.columns("sort")).order
+    return similarity_map(dataset.features, order_by=dataset.sort_keys).order
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def map_order(dataset):
 def test_dates_sort_by_time(load, voices, form):
     dataset = load(voices.assign(visit=TIMES.strftime(form)), sort=("visit",))
     np.testing.assert_array_equal(map_order(dataset), np.argsort(ORDER))
-    assert dataset.column("sort").tolist() == TIMES.strftime(form).tolist()
+    assert dataset.sort_keys[0].tolist() == TIMES.strftime(form).tolist()
 
 
 def test_doubtful_dates_are_sorted_if_both_readings_agree(load, voices):
@@ -41,7 +41,7 @@ def test_doubtful_dates_are_sorted_if_both_readings_agree(load, voices):
 )
 def test_dates_without_one_order_are_refused(load, voices, dates, cause):
     table = voices.assign(visit=dates * 20)
-    with pytest.raises(InputError, match=f"'visit' holds dates.*{cause}.*--allow-text 'visit'"):
+    with pytest.raises(InputError, match=f"'visit' holds dates.*{cause}.*allow_text='visit'"):
         load(table, sort=("visit",))
     as_text = load(table, sort=("visit",), allow_text=("visit",))
     np.testing.assert_array_equal(map_order(as_text), np.argsort(dates * 20, kind="stable"))

@@ -1,19 +1,14 @@
-"""A --matrix file gives the same target however it is named and ordered."""
+"""A matrix gives the same target however it is named and ordered."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from simmap import InputError
-from simmap.cli._dataset import TableOptions, load_matrix
 
 POSITIONS = np.arange(40)
 DISTANCES = abs(POSITIONS[:, None] ** 2 - POSITIONS**2)
 STEPS = abs(POSITIONS[:, None] - POSITIONS)
-
-
-def target_of(path, dataset):
-    return load_matrix(path, dataset, TableOptions()).values
 
 
 @pytest.mark.parametrize("values", [DISTANCES, STEPS, DISTANCES / 7])
@@ -21,7 +16,7 @@ def target_of(path, dataset):
 @pytest.mark.parametrize("header", [False, True])
 def test_numbered_or_bare_rows_match_by_position(load, save, voices, values, index, header):
     path = save(pd.DataFrame(values), "T.csv", index=index, header=header)
-    np.testing.assert_allclose(target_of(path, load(voices)), values / values.max())
+    np.testing.assert_allclose(load(voices, matrix=path).target.values, values / values.max())
 
 
 @pytest.mark.parametrize("ids", [[f"s{n}" for n in POSITIONS], 500 + 3 * POSITIONS])
@@ -32,7 +27,9 @@ def test_named_rows_match_by_name_after_rows_are_dropped(load, save, voices, ids
     shuffled = pd.DataFrame(DISTANCES, ids, ids).iloc[order, order]
     path = save(shuffled, "T.csv", index=index, header=header)
     expected = DISTANCES[1:, 1:] / DISTANCES[1:, 1:].max()
-    np.testing.assert_allclose(target_of(path, load(voices, missing="drop-rows")), expected)
+    np.testing.assert_allclose(
+        load(voices, matrix=path, missing="drop-rows").target.values, expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,10 +44,9 @@ def test_named_rows_match_by_name_after_rows_are_dropped(load, save, voices, ids
 )
 def test_a_matrix_that_does_not_fit_is_refused(load, save, voices, frame, index, complaint):
     with pytest.raises(InputError, match=complaint):
-        target_of(save(frame, "T.csv", index=index, header=False), load(voices))
+        load(voices, matrix=save(frame, "T.csv", index=index, header=False))
 
 
-def test_similarities_get_a_warning(load, tmp_path, voices, capsys):
+def test_similarities_get_a_warning(load, tmp_path, voices):
     np.save(tmp_path / "T.npy", 1 / (1 + STEPS))
-    target_of(tmp_path / "T.npy", load(voices))
-    assert "A target holds distances" in capsys.readouterr().err
+    assert "A target holds distances" in load(voices, matrix=tmp_path / "T.npy").notes[-1]

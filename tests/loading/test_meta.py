@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from simmap import InputError
-from simmap.cli._dataset import MetaOptions, join_meta
+from simmap.loading import join_meta
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def join(load, save, voices):
 
 def test_a_shared_id_column_joins_in_any_order(join, labels, voices):
     dataset = join(labels)
-    assert dataset.column("classes").tolist() == voices["status"].tolist()
+    assert dataset.target.labels.values.tolist() == voices["status"].tolist()
     assert [path.name for path in dataset.inputs] == ["voices.csv", "labels.csv"]
     assert "age" not in dataset.features.names
     assert "age" in join(labels, features=("age,F0",)).features.names
@@ -32,10 +32,10 @@ def test_a_shared_id_column_joins_in_any_order(join, labels, voices):
 def test_other_names_and_positions_join_only_on_request(join, labels, voices):
     expected = voices["status"].tolist()
     renamed = labels.rename(columns={"speaker": "who"})
-    with pytest.raises(InputError, match=r"--join COL=COL .* --by-position"):
+    with pytest.raises(InputError, match=r"join='COL=COL' .* by_position"):
         join(renamed)
-    assert join(renamed, join="speaker=who").column("classes").tolist() == expected
-    assert join(voices[["status"]], by_position=True).column("classes").tolist() == expected
+    assert join(renamed, join="speaker=who").target.labels.values.tolist() == expected
+    assert join(voices[["status"]], by_position=True).target.labels.values.tolist() == expected
 
 
 def test_a_join_by_position_checks_what_it_can(join, labels):
@@ -48,7 +48,7 @@ def test_a_join_by_position_checks_what_it_can(join, labels):
 def test_a_row_without_a_partner_is_an_error_or_dropped_on_request(join, labels):
     with pytest.raises(InputError, match="no row for 's07'"):
         join(labels.drop(index=7))
-    assert 7 not in join(labels.drop(index=7), missing="drop-rows").rows
+    assert "s07" not in join(labels.drop(index=7), missing="drop-rows").X.index
 
 
 def test_an_id_may_repeat_only_with_the_same_labels(join, labels):
@@ -61,7 +61,7 @@ def test_labels_may_be_on_another_sheet(load, tmp_path, labels, voices):
     with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
         voices.drop(columns="status").to_excel(book, sheet_name="Data", index=False)
         labels.to_excel(book, sheet_name="People", index=False)
-    with pytest.raises(InputError, match="add --meta 'People'"):
+    with pytest.raises(InputError, match="add meta='People'"):
         load(path, classes="status")
     for options in (
         {"meta": ("people",)},
@@ -69,15 +69,15 @@ def test_labels_may_be_on_another_sheet(load, tmp_path, labels, voices):
         {"meta": (str(path),), "meta_sheet": ("People",)},
     ):
         dataset = load(path, classes="status", **options)
-        assert dataset.column("classes").tolist() == voices["status"].tolist()
+        assert dataset.target.labels.values.tolist() == voices["status"].tolist()
 
 
 @pytest.fixture
 def partners(save):
-    def partners(files, ids, **options):
+    def partners(files, ids):
         path = save(pd.DataFrame({"id": ids, "n": range(len(ids))}), "labels.csv")
         frame = pd.DataFrame({"file": files})
-        return join_meta(frame, MetaOptions(meta=(str(path),)), key="file", **options)["n"].tolist()
+        return join_meta(frame, path, key="file")[0]["n"].tolist()
 
     return partners
 
@@ -102,14 +102,16 @@ def test_file_names_match_without_folder_extension_or_case(partners, files, ids)
 )
 def test_a_doubtful_file_name_gets_no_label(partners, files, ids):
     with pytest.raises(InputError, match=r"could mean any of|no row for"):
-        partners(files, ids, partial=True)
+        partners(files, ids)
 
 
-def test_a_partial_join_names_what_is_left_on_both_sides(partners, capsys):
-    assert pd.isna(partners(["a.wav", "b.wav"], ["b", "c"], partial=True)).tolist() == [True, False]
-    notes = capsys.readouterr().err
-    assert "Warning: labels.csv has no row for 'a.wav'" in notes
-    assert "rows for 'c' have no partner" in notes
+def test_a_partial_join_names_what_is_left_on_both_sides():
+    labels = pd.DataFrame({"id": ["b", "c"], "n": [0, 1]})
+    frame, notes = join_meta(pd.DataFrame({"file": ["a.wav", "b.wav"]}), labels, key="file")
+    assert frame["n"].isna().tolist() == [True, False]
+    assert notes[1].is_warning
+    assert "no row for 'a.wav'" in notes[1]
+    assert "rows for 'c' have no partner" in notes[2]
 
 
 @pytest.mark.parametrize("counter", [None, "index", "No."])
@@ -120,7 +122,7 @@ def test_each_files_own_row_numbers_play_no_part_in_a_join(load, save, labels, v
     table = numbered(voices.drop(columns="status"), "voices.csv")
     meta = (str(numbered(labels, "labels.csv")),)
     dataset = load(table, meta=meta, classes="status")
-    assert dataset.column("classes").tolist() == voices["status"].tolist()
+    assert dataset.target.labels.values.tolist() == voices["status"].tolist()
 
     numbered(labels.rename(columns={"speaker": "who"}), "labels.csv")
     with pytest.raises(InputError, match="Say how the rows"):
@@ -131,7 +133,9 @@ def test_by_position_allows_any_first_row_number_but_no_other_order(load, save, 
     table = save(voices.drop(columns="status").set_axis(range(1, 41)), index=True)
     options = {"by_position": True, "classes": "status"}
     meta = (str(save(voices[["status", "F0"]], "labels.csv", index=True)),)
-    assert load(table, meta=meta, **options).column("classes").tolist() == voices["status"].tolist()
+    assert (
+        load(table, meta=meta, **options).target.labels.values.tolist() == voices["status"].tolist()
+    )
     save(labels[["status", "age"]], "labels.csv", index=True)
     with pytest.raises(InputError, match="'row_names', and differ"):
         load(table, meta=meta, **options)
@@ -142,5 +146,5 @@ def test_two_files_without_names_join_by_position(load, save, voices):
     classes = [0, 1, 1, 0] * 10
     meta = (str(save(pd.Series(classes), "y.csv", header=False)),)
     dataset = load(table, meta=meta, by_position=True, classes="meta_x0")
-    assert dataset.column("classes").tolist() == classes
+    assert dataset.target.labels.values.tolist() == classes
     assert dataset.features.names == ("x0", "x1")

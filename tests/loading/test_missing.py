@@ -12,7 +12,7 @@ def gappy(voices):
 
 @pytest.mark.parametrize("spelling", ["", "NA", "NaN", "?", "--undefined--", "#DIV/0!", "inf"])
 def test_the_error_names_the_rows_of_the_file_and_the_way_out(load, save, gappy, spelling):
-    complaint = r"'HNR' has no (finite )?value in rows 14 \('s12'\) and 32 .*--missing drop-rows"
+    complaint = r"'HNR' has no (finite )?value in rows 14 \('s12'\) and 32 .*missing='drop-rows'"
     with pytest.raises(InputError, match=complaint):
         load(save(gappy, na_rep=spelling))
 
@@ -21,9 +21,9 @@ def test_drop_rows_keeps_labels_and_features_together(load, gappy):
     gappy.loc[3, "status"] = None
     dataset = load(gappy, classes="status", missing="drop-rows")
     kept = gappy.dropna()
-    np.testing.assert_array_equal(dataset.rows, kept.index)
+    np.testing.assert_array_equal(dataset.row_numbers - 2, kept.index)
     np.testing.assert_array_equal(dataset.features.values, kept.iloc[:, 2:])
-    assert dataset.column("classes").tolist() == kept["status"].tolist()
+    assert dataset.target.labels.values.tolist() == kept["status"].tolist()
     assert "Dropped 3 rows with missing values: rows 5 ('s03'), 14" in dataset.notes[2]
 
 

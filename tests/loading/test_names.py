@@ -25,19 +25,19 @@ NAMES = ColumnNames(
     ],
 )
 def test_a_list_finds_its_columns(typed, meant):
-    assert NAMES.many([typed], "--exclude") == meant
+    assert NAMES.many([typed], "exclude") == meant
 
 
 @pytest.mark.parametrize(
     ("typed", "complaint"),
     [
-        ("totl_updrs", "no column matches 'totl_updrs' in --graded. Did you mean 'total_UPDRS'"),
+        ("totl_updrs", "no column matches 'totl_updrs' in graded. Did you mean 'total_UPDRS'"),
         ("updrs", "Did you mean 'total_UPDRS'"),
         ("zzz*", "The columns are 'ID'"),
         ("ａ", "could be any of 'a' and 'A'"),
-        ("F0*", "--graded takes one column"),
+        ("F0*", "graded takes one column"),
     ],
 )
 def test_a_name_that_is_not_one_column_is_refused(typed, complaint):
     with pytest.raises(InputError, match=complaint):
-        NAMES.one(typed, "--graded")
+        NAMES.one(typed, "graded")

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from simmap import InputError
-from simmap.cli._dataset import TableOptions, load_dataset
+from simmap import InputError, load_dataset
 from tests.shared_data import data_file
 
 FEATURES = ("F0", "HNR", "Jitter (%)")
@@ -12,16 +11,16 @@ RNG = np.random.default_rng(1)
 
 
 def warnings_of(dataset):
-    return [note for note in dataset.notes if note.startswith("Warning")]
+    return [note for note in dataset.notes if note.is_warning and "label" in note]
 
 
-def test_every_run_says_what_it_used_and_set_aside(load, voices, capsys):
+def test_every_run_says_what_it_used_and_set_aside(load, voices):
     dataset = load(voices.assign(age=RNG.integers(50, 80, 40)), classes="Status", sort=("AGE",))
     assert dataset.features.names == FEATURES
     np.testing.assert_array_equal(dataset.features.values, voices[list(FEATURES)])
     assert dataset.features.row_labels == tuple(voices["speaker"])
-    assert dataset.column("classes").tolist() == voices["status"].tolist()
-    assert capsys.readouterr().err.splitlines() == [
+    assert dataset.target.labels.values.tolist() == voices["status"].tolist()
+    assert list(dataset.notes) == [
         "voices.csv: 40 rows, 3 features.",
         "Set aside: 'speaker' (text); 'status' and 'age' (label).",
         "Classes: 'HC' (20) and 'PD' (20).",
@@ -73,7 +72,7 @@ def test_only_its_own_name_makes_a_counter_a_feature(load, voices):
     voices["n"] = np.arange(40)
     assert load(voices, features=("*",)).features.names == FEATURES
     assert load(voices, features=("n,hnr",)).features.names == ("HNR", "n")
-    with pytest.raises(InputError, match="'speaker' in --features is not numbers"):
+    with pytest.raises(InputError, match="'speaker' in features is not numbers"):
         load(voices, features=("speaker",))
     with pytest.raises(InputError, match="no column is left"):
         load(voices, exclude=("*",))
@@ -91,18 +90,18 @@ def test_an_id_that_repeats_is_known_even_when_excluded(load, voices):
 
 def test_a_stray_word_matters_only_in_a_column_that_is_used(load, voices):
     voices["stage"] = ["1", "2", "2b", "3"] * 10
-    with pytest.raises(InputError, match=r"'stage' .* '2b' in row 4.*--exclude 'stage'"):
+    with pytest.raises(InputError, match=r"'stage' .* '2b' in row 4.*exclude='stage'"):
         load(voices)
-    with pytest.raises(InputError, match="--allow-text 'stage'"):
+    with pytest.raises(InputError, match="allow_text='stage'"):
         load(voices, classes="stage")
     assert load(voices, exclude=("stage",)).features.names == FEATURES
-    assert load(voices, classes="stage", allow_text=("stage",)).column("classes").nunique() == 4
-    assert load(voices, subjects="stage").column("subjects").nunique() == 4
+    assert load(voices, classes="stage", allow_text=("stage",)).target.labels.counts.size == 4
+    assert load(voices, subjects="stage").subjects.nunique() == 4
 
 
 def test_spellings_of_one_label_never_become_two_classes(load, voices):
     voices.loc[39, "status"] = " PD "
-    assert load(voices, classes="status").column("classes").nunique() == 2
+    assert load(voices, classes="status").target.labels.counts.size == 2
     voices.loc[39, "status"] = "pd "
     with pytest.raises(InputError, match=r"voices\.csv: 'status' has both 'PD' and 'pd'"):
         load(voices, classes="status")
@@ -133,10 +132,10 @@ def test_a_copy_of_a_graded_label_is_flagged(load, voices):
 
 def test_several_tables_are_stacked_by_column_name(save, voices):
     paths = save(voices[:30], "a.csv"), save(voices.iloc[30:, ::-1], "b.csv")
-    dataset = load_dataset(TableOptions(paths=paths))
+    dataset = load_dataset(paths)
     np.testing.assert_array_equal(dataset.features.values, voices[list(FEATURES)])
     with pytest.raises(InputError, match="only one of them has the column 'HNR'"):
-        load_dataset(TableOptions(paths=(paths[0], save(voices.drop(columns="HNR")))))
+        load_dataset([paths[0], voices.drop(columns="HNR")])
 
 
 @pytest.mark.parametrize(
@@ -157,7 +156,7 @@ def test_several_tables_are_stacked_by_column_name(save, voices):
 def test_public_tables_give_their_features(load, name, options, shape, flagged):
     dataset = load(data_file(f"tables/{name}"), **options)
     assert dataset.features.values.shape == shape
-    assert [warning.split()[1] for warning in warnings_of(dataset)] == flagged
+    assert [warning.split()[0] for warning in warnings_of(dataset)] == flagged
 
 
 @pytest.mark.parametrize("index", [False, True])
@@ -176,5 +175,5 @@ def test_a_spreadsheets_day_counts_are_no_feature(load, voices):
 
 def test_a_column_set_aside_for_its_values_alone_comes_with_the_way_back(load, voices):
     voices.insert(0, "score", np.arange(40) // 3)
-    assert "If 'score' is a measurement, pass --features '*,score'." in load(voices).notes
+    assert "If 'score' is a measurement, pass features='*,score'." in load(voices).notes
     assert load(voices, features=("*,score",)).features.names == ("score", *FEATURES)

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Data or an option is unusable; the message names the cause."""
 
 
+class OptionError(InputError):
+    """Options do not go together, whatever the data."""
+
+
 class TooLargeError(InputError):
     """The job is past a limit of memory or time; the message says what it needs."""
 

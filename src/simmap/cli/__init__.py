@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from simmap._core.errors import InputError, MissingExtraError
+from simmap._core.errors import InputError, MissingExtraError, OptionError
 from simmap._core.notes import Note, SimmapWarning, options_spelled
 from simmap.cli._options import as_flag, note
 
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except (InputError, MissingExtraError) as error:
-        _fail(str(error))
+        _fail(str(error), 2 if isinstance(error, OptionError) else 1)
     except BrokenPipeError:
         # Python flushes once more on the way out, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

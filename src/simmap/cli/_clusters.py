@@ -9,8 +9,8 @@ from simmap._core.export import write_csv
 from simmap._core.metrics import SCALES
 from simmap.cli import _clusters_input as inputs
 from simmap.cli import _options as options
-from simmap.cli._dataset import TableOptions, table_options
 from simmap.cli._outputs import CSV_FILE, FIGURE_FILE, check_outputs
+from simmap.cli._table_options import Keywords, table_options
 from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarning, analyze_clusters
 
 
@@ -39,8 +39,8 @@ from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarnin
 @options.threads_option
 @options.quiet_option
 def command(
-    table: TableOptions,
-    dependence: inputs.RowOptions,
+    table: Keywords,
+    dependence: Keywords,
     audio: inputs.AudioOptions,
     max_clusters: int | None,
     scale: str,

@@ -5,33 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from simmap._core.errors import InputError
 from simmap._core.features import Features
 from simmap._core.wording import counted
 from simmap.cli._cepstral_options import KINDS, CepstralOptions, cepstral_options, resample_option
-from simmap.cli._dataset import TableOptions, load_dataset
-from simmap.cli._options import (
-    gathered,
-    note,
-    show_progress,
-    subject_pattern_option,
-)
-from simmap.cli._subjects import named_subjects, numbered_stems
+from simmap.cli._options import gathered, grouped, note, show_progress
+from simmap.cli._table_options import SUBJECT_OPTIONS, Keywords, load
 from simmap.speech._audio import is_audio
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class RowOptions:
-    """What the user said about which rows belong together."""
-
-    ordered: bool | None
-    subjects: str | None
-    subject_pattern: str | None
-    independent_rows: bool
 
 
 @dataclass(frozen=True)
@@ -69,13 +54,7 @@ _ROW_OPTIONS = (
         default=None,
         help="The rows are consecutive frames.  [default: for audio, HTK and Kaldi]",
     ),
-    click.option(
-        "--subjects",
-        metavar="COL",
-        help="The column that says whose row it is.  [default: an id column that repeats]",
-    ),
-    subject_pattern_option,
-    click.option("--independent-rows", is_flag=True, help="Assume neither frames nor subjects."),
+    *SUBJECT_OPTIONS,
 )
 _AUDIO_OPTIONS = (
     click.option(
@@ -86,62 +65,46 @@ _AUDIO_OPTIONS = (
     cepstral_options,
     resample_option,
 )
-row_options = gathered(RowOptions, "dependence", _ROW_OPTIONS)
+row_options = grouped("dependence", *_ROW_OPTIONS)
 audio_options = gathered(AudioOptions, "audio", _AUDIO_OPTIONS)
 
 
 def load_rows(
-    table: TableOptions, dependence: RowOptions, audio: AudioOptions, n_threads: int | None
+    table: Keywords, dependence: Keywords, audio: AudioOptions, n_threads: int | None
 ) -> Rows:
-    if dependence.independent_rows and (dependence.ordered or dependence.subjects):
+    if dependence["independent_rows"] and (dependence["ordered"] or dependence["subjects"]):
         raise click.UsageError("--independent-rows rules out --ordered and --subjects.")
-    if any(path.is_dir() or is_audio(path) for path in table.paths):
+    if any(path.is_dir() or is_audio(path) for path in table["source"]):
         return _audio_rows(table, dependence, audio, n_threads)
     return _table_rows(table, dependence, audio)
 
 
-def _table_rows(table: TableOptions, dependence: RowOptions, audio: AudioOptions) -> Rows:
+def _table_rows(table: Keywords, dependence: Keywords, audio: AudioOptions) -> Rows:
     if audio.given:
         raise click.UsageError("The options for cepstra go with audio files, not with a table.")
-    dataset = load_dataset(table, subjects=dependence.subjects)
-    subjects = named_subjects(dataset, dependence.subject_pattern)
-    if dependence.independent_rows:
-        return Rows(dataset.features, dataset.inputs, ordered=False)
-    ordered = dependence.ordered or dataset.ordered
-    repeating = [column for column in dataset.ids if not column.is_unique]
-    if subjects is None and repeating and not ordered:
-        subjects = repeating[0]
-        note(
-            f"Column {subjects.name!r} repeats, so its {subjects.nunique():,} values count as "
-            "subjects. If they are not, pass --subjects COL or --independent-rows."
-        )
-    if subjects is None and not ordered:
-        stems = next(filter(None, map(numbered_stems, dataset.ids)), None)
-        if stems is not None:
-            note(
-                f"Warning: {stems.evidence}, and a subject's rows can look like a cluster. "
-                f"Pass {stems.options}, or --independent-rows if those are not subjects."
-            )
-    return Rows(dataset.features, dataset.inputs, ordered, subjects)
+    ordered, independent = dependence.pop("ordered"), dependence["independent_rows"]
+    if ordered and dependence["subjects"] is None:
+        dependence["independent_rows"] = True
+    dataset = load(table, **dependence)
+    ordered = not independent and (ordered or dataset.ordered)
+    return Rows(dataset.features, dataset.inputs, ordered, dataset.subjects)
 
 
 def _audio_rows(
-    table: TableOptions, dependence: RowOptions, audio: AudioOptions, n_threads: int | None
+    table: Keywords, dependence: Keywords, audio: AudioOptions, n_threads: int | None
 ) -> Rows:
     from simmap.speech import MixedRatesError, cepstral_frames
 
-    if others := [path for path in table.paths if not (path.is_dir() or is_audio(path))]:
+    if others := [path for path in table["source"] if not (path.is_dir() or is_audio(path))]:
         raise InputError(f"{others[0]} is not audio. Give either tables or audio, not both.")
-    if (
-        table != TableOptions(paths=table.paths)
-        or dependence.subjects
-        or dependence.subject_pattern
-    ):
+    origin = click.get_current_context().get_parameter_source
+    for_tables = {*table, "subjects", "subject_pattern"} - {"source"}
+    if any(origin(name) is not ParameterSource.DEFAULT for name in for_tables):
         raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
     options = {"remove_silence": True, **audio.given}
     try:
         frames = cepstral_frames(
-            table.paths, progress=show_progress(), n_threads=n_threads, **options
+            table["source"], progress=show_progress(), n_threads=n_threads, **options
         )
     except MixedRatesError as error:
         raise InputError(error.advice("--resample ")) from None
@@ -155,7 +118,7 @@ def _audio_rows(
     return Rows(
         Features.from_table(frames.to_frame()),
         (*frames.files, *frames.skipped),
-        ordered=not dependence.independent_rows,
+        ordered=not dependence["independent_rows"],
         cepstra={name: frames.settings[name] for name in recorded} | {"rate": frames.rate},
         some_skipped=bool(frames.skipped),
     )

@@ -11,7 +11,6 @@ from simmap._core.errors import InputError
 from simmap._core.export import csv_text, write_csv
 from simmap._core.wording import counted, listed, quoted
 from simmap.cli._cepstral_options import KINDS, CepstralOptions, cepstral_options, resample_option
-from simmap.cli._dataset import MetaOptions, join_meta, meta_options
 from simmap.cli._options import (
     INPUT_FILE,
     SOME_SKIPPED,
@@ -22,6 +21,7 @@ from simmap.cli._options import (
     threads_option,
 )
 from simmap.cli._outputs import CSV_FILE, check_outputs
+from simmap.cli._table_options import Keywords, meta_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +74,7 @@ def command(
     output: Path | None,
     reasons: Path | None,
     frames: bool,
-    meta: MetaOptions,
+    meta: Keywords,
     n_threads: int | None,
     **options: Any,
 ) -> None:
@@ -88,13 +88,16 @@ def command(
     """
     import pandas as pd
 
+    from simmap.loading import join_meta
     from simmap.speech._recordings import skip_notes
 
     chosen = [name for group in sets for name in group] or ["prosody"]
     extraction = _prepare(paths, chosen, meta, **options)
-    named = [*meta.meta, options["text"], options["word_classes"]]
+    named = [*meta["meta"], options["text"], options["word_classes"]]
     check_outputs([output, reasons], [*extraction.inputs, *filter(None, named)])
-    labels = join_meta(pd.DataFrame({KEY: extraction.row_names}), meta, key=KEY, partial=True)
+    labels, on_join = join_meta(pd.DataFrame({KEY: extraction.row_names}), key=KEY, **meta)
+    for each in on_join:
+        note(each)
     for sentence in extraction.notes:
         note(sentence if options["resample"] else f"Warning: {sentence}")
 
@@ -119,7 +122,7 @@ def command(
 def _prepare(
     paths: tuple[Path, ...],
     sets: list[str],
-    meta: MetaOptions,
+    meta: Keywords,
     *,
     cepstral: CepstralOptions,
     word_classes: Path | None,
@@ -133,7 +136,7 @@ def _prepare(
 
     if (text is None) != (options["transcripts"] is None):
         raise click.UsageError("Word accuracy needs both --text and --transcripts.")
-    form = Source(Path(), encoding=meta.encoding, decimal=meta.decimal)
+    form = Source(Path(), encoding=meta["encoding"], decimal=meta["decimal"])
     try:
         return Extraction.prepare(
             paths,

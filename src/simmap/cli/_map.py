@@ -11,7 +11,6 @@ from simmap import plot, targets
 from simmap._core.errors import InputError
 from simmap._core.files import FIGURE_SUFFIXES
 from simmap._core.labels import distinct_ids
-from simmap.cli._dataset import Dataset, TableOptions, load_dataset, table_options
 from simmap.cli._options import (
     chosen_scale,
     columns_option,
@@ -25,6 +24,7 @@ from simmap.cli._options import (
     threads_option,
 )
 from simmap.cli._outputs import OutputFile, check_outputs, unused_paths
+from simmap.cli._table_options import Keywords, load, table_options
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
 
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from simmap.loading import Dataset
 
 # The most columns that a spreadsheet opens, less one for the ids.
 MOST_CSV_SAMPLES = 16_383
@@ -68,7 +70,7 @@ MOST_CSV_SAMPLES = 16_383
 @threads_option
 @quiet_option
 def command(
-    table: TableOptions,
+    table: Keywords,
     sort: tuple[str, ...],
     outputs: tuple[Path, ...],
     metrics: tuple[str, ...],
@@ -90,7 +92,7 @@ def command(
     """
     if not (outputs or outliers or as_json):
         name = "map" if view == "maps" else view
-        outputs = unused_paths(f"{table.paths[0].stem}-{name}", [".png"])
+        outputs = unused_paths(f"{table['source'][0].stem}-{name}", [".png"])
     tables = [path for path in outputs if path.suffix.lower() == ".csv"]
     figures = [path for path in outputs if path not in tables]
     context = click.get_current_context()
@@ -101,14 +103,14 @@ def command(
     if view in ("labels", "target") and not sort:
         context.fail(f"--view {view} draws the first --sort column, so give one.")
 
-    dataset = load_dataset(table, sort=sort)
+    dataset = load(table, sort=sort, independent_rows=True)
     check_outputs(outputs, dataset.inputs)
     maps = [
         similarity_map(
             dataset.features,
             metric=metric,
             scale=chosen_scale(scale, metric, paper=paper),
-            order_by=dataset.columns("sort"),
+            order_by=dataset.sort_keys,
             n_threads=n_threads,
         )
         for metric in metrics
@@ -121,7 +123,7 @@ def command(
     found = [explain_outliers(each) for each in maps] if outliers else []
 
     if figures:
-        drawing = _drawn(view, maps, dataset.column("sort"), found, title, vmax, seed)
+        drawing = _drawn(view, maps, dataset.sort_keys, found, title, vmax, seed)
         for path in figures:
             plot.save(drawing, path)
     for path in tables:
@@ -137,7 +139,7 @@ def command(
 def _drawn(
     view: str,
     maps: Sequence[SimilarityMap],
-    first_key: "pd.Series | None",
+    keys: "Sequence[pd.Series]",
     found: Sequence[Outliers],
     title: str | None,
     vmax: float | None,
@@ -162,18 +164,20 @@ def _drawn(
     if view == "labels":
         return plot.label_distribution(key)
     if key.is_graded:
-        return plot.graded_targets(first_key)
+        return plot.graded_targets(keys[0])
     return plot.target(targets.ClassTarget(key))
 
 
-def _print_outliers(found: Sequence[Outliers], dataset: Dataset) -> None:
+def _print_outliers(found: Sequence[Outliers], dataset: "Dataset") -> None:
     ids = distinct_ids(dataset.features.row_labels, dataset.row_numbers.tolist())
     named = (replace(each, row_labels=tuple(ids[row] for row in each.rows)) for each in found)
     click.echo("\n\n".join(map(repr, named)))
     note("Scores rank the samples and are no test: clean data reaches about 3.")
 
 
-def _print_json(maps: Sequence[SimilarityMap], found: Sequence[Outliers], dataset: Dataset) -> None:
+def _print_json(
+    maps: Sequence[SimilarityMap], found: Sequence[Outliers], dataset: "Dataset"
+) -> None:
     records: list[dict[str, object]] = [
         {"metric": each.metric, "scale": each.scale, "samples": each.row_labels} for each in maps
     ]

@@ -104,13 +104,6 @@ scale_option = click.option(
 )
 
 
-# subject_pattern: str | None
-subject_pattern_option = click.option(
-    "--subject-pattern",
-    metavar="REGEX",
-    help="Use only the part of --subjects that this matches, such as 'S[0-9]+'.",
-)
-
 # metrics: tuple[str, ...]
 metrics_option = click.option(
     "--metric",
@@ -132,6 +125,25 @@ def chosen_scale(scale: str, metric: str, *, paper: bool) -> str:
 def columns_option(*names: str, help: str) -> Decorator:
     """An option that lists columns. Hand its value, a tuple, to `load_dataset` as it is."""
     return click.option(*names, multiple=True, metavar="COLS", help=help)
+
+
+def grouped(keyword: str, *decorators: Decorator) -> Decorator:
+    """Add options to a command, which gets their values as one dict, under `keyword`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gather(**options: Any) -> Any:
+            values = {name: options.pop(name) for name in names}
+            return command(**{keyword: values}, **options)
+
+        decorated: Any = gather
+        n_before = len(getattr(command, "__click_params__", ()))
+        for decorator in reversed(decorators):
+            decorated = decorator(decorated)
+        names = [each.name for each in decorated.__click_params__[n_before:]]
+        return decorated
+
+    return decorate
 
 
 def gathered(kind: type, keyword: str, decorators: Sequence[Decorator]) -> Decorator:

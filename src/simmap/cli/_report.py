@@ -3,13 +3,13 @@
 from dataclasses import replace
 from math import comb
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from simmap import report
 from simmap._core.labels import distinct_ids
-from simmap.cli._dataset import TableOptions, table_options
 from simmap.cli._options import (
     columns_option,
     note,
@@ -19,15 +19,9 @@ from simmap.cli._options import (
     threads_option,
 )
 from simmap.cli._outputs import OutputFile, check_outputs
-from simmap.cli._search_options import (
-    SearchOptions,
-    Study,
-    TargetOptions,
-    load_study,
-    search_options,
-    target_options,
-)
+from simmap.cli._search_options import SearchOptions, search_options
 from simmap.cli._search_time import check_time
+from simmap.cli._table_options import Keywords, load, table_options, target_options
 from simmap.search import (
     PermutationResult,
     SearchResult,
@@ -36,6 +30,9 @@ from simmap.search import (
 )
 from simmap.search._estimate import Reruns
 from simmap.search._significance import MAX_PERMUTATIONS
+
+if TYPE_CHECKING:
+    from simmap.loading import Dataset
 
 SIZE = 3
 # The default size is lowered until a search has no more subsets than this. A count, unlike a
@@ -70,8 +67,8 @@ IF_TOO_LONG = "Or run them with `simmap search --checkpoint FILE`."
 @threads_option
 @quiet_option
 def command(
-    table: TableOptions,
-    labels: TargetOptions,
+    table: Keywords,
+    labels: Keywords,
     searching: SearchOptions,
     output: Path,
     sort: tuple[str, ...],
@@ -87,9 +84,10 @@ def command(
     \b
     simmap report voices.csv --classes status --subjects id -o report.html
     """
-    study = load_study(table, labels, sort=sort)
+    study = load(table, labels, sort=sort)
     check_outputs([output], study.inputs)
-    features = study.dataset.features
+    assert study.target is not None
+    features = study.features
     if click.get_current_context().get_parameter_source("sizes") is ParameterSource.DEFAULT:
         searching = replace(searching, sizes=(_default_size(study, searching),))
     if permutations is None:
@@ -102,7 +100,7 @@ def command(
     permutations = 0 if study.untestable else permutations
     check_time(searching.prepared(study), Reruns(permutations), n_threads, IF_TOO_LONG)
     found: list[SearchResult | PermutationResult] = []
-    for size, options in searching.each(study.dataset):
+    for size, options in searching.each(study):
         options = options | {"n_threads": n_threads, "progress": show_progress()}
         if permutations:
             options |= {"subjects": study.subjects, "strata": study.strata, "rng": seed}
@@ -117,12 +115,12 @@ def command(
         output,
         features,
         found,
-        order_by=study.dataset.columns("sort") or None,
+        order_by=study.sort_keys or None,
         subjects=study.subjects,
-        ordered=study.dataset.ordered,
-        ids=distinct_ids(features.row_labels, study.dataset.row_numbers.tolist()),
-        title=table.paths[0].name if title is None else title,
-        notes=[*study.dataset.notes, *notes],
+        ordered=study.ordered,
+        ids=distinct_ids(features.row_labels, study.row_numbers.tolist()),
+        title=table["source"][0].name if title is None else title,
+        notes=[*study.notes, *notes],
         rng=seed,
         n_threads=n_threads,
         progress=show_progress(),
@@ -130,9 +128,9 @@ def command(
     note(f"Wrote {output}.")
 
 
-def _default_size(study: Study, searching: SearchOptions) -> int:
-    n_features = int(study.dataset.features.varies.sum())
-    n_included = len(next(searching.each(study.dataset))[1]["include"])
+def _default_size(study: "Dataset", searching: SearchOptions) -> int:
+    n_features = int(study.features.varies.sum())
+    n_included = len(next(searching.each(study))[1]["include"])
     size = max(min(SIZE, n_features), n_included, 1)
     while (
         size > 1
@@ -144,7 +142,7 @@ def _default_size(study: Study, searching: SearchOptions) -> int:
     return size
 
 
-def _design_notes(study: Study, *, wants_test: bool) -> list[str]:
+def _design_notes(study: "Dataset", *, wants_test: bool) -> list[str]:
     """What a reader must know of which rows belong together."""
     notes = [
         f"{role} given by {column.name!r}."
@@ -154,6 +152,4 @@ def _design_notes(study: Study, *, wants_test: bool) -> list[str]:
     if study.untestable:
         no_test = "no p-value is given, and " if wants_test else ""
         notes.append(f"Warning: {no_test}the cluster verdict is in doubt. {study.untestable}")
-    elif study.doubt:
-        notes.append(study.doubt)
     return notes

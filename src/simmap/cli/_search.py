@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from simmap._core.errors import InputError, import_extra
-from simmap.cli._dataset import TableOptions, table_options
 from simmap.cli._options import (
     json_option,
     note,
@@ -19,16 +18,10 @@ from simmap.cli._options import (
     threads_option,
 )
 from simmap.cli._outputs import FIGURE_FILE, OutputFile, check_outputs
-from simmap.cli._search_options import (
-    SearchOptions,
-    Study,
-    TargetOptions,
-    load_study,
-    search_options,
-    target_options,
-)
+from simmap.cli._search_options import SearchOptions, search_options
 from simmap.cli._search_output import Findings, write_outputs
 from simmap.cli._search_time import check_time
+from simmap.cli._table_options import Keywords, load, table_options, target_options
 from simmap.search import (
     SearchInterrupted,
     held_out_score,
@@ -42,6 +35,9 @@ from simmap.search._estimate import Reruns
 from simmap.search._frequencies import MAX_RESAMPLES
 from simmap.search._resampling import Shuffles, Subjects
 from simmap.search._significance import MAX_PERMUTATIONS
+
+if TYPE_CHECKING:
+    from simmap.loading import Dataset
 
 IF_TOO_LONG = (
     "To run it as it is, pass --checkpoint FILE or --force, or a cluster's --scheduler ADDRESS."
@@ -80,8 +76,8 @@ def _count_option(*names: str, most: int | None, help: str) -> Any:
 @threads_option
 @quiet_option
 def command(
-    table: TableOptions,
-    labels: TargetOptions,
+    table: Keywords,
+    labels: Keywords,
     searching: SearchOptions,
     permutations: int,
     resamples: int,
@@ -103,7 +99,7 @@ def command(
     """
     if folds == 1:
         raise click.BadParameter("it takes two or more.", param_hint="--folds")
-    study = load_study(table, labels)
+    study = load(table, labels)
     check_outputs([*outputs, plot, checkpoint], study.inputs)
     reruns = _allowed(Reruns(permutations, resamples, folds), study)
     searches = searching.prepared(study)
@@ -121,7 +117,7 @@ def command(
             "progress": show_progress(),
         }
         try:
-            for size, options in searching.each(study.dataset):
+            for size, options in searching.each(study):
                 _run(study, size, options | running, reruns, saved, seed, findings)
         except (KeyboardInterrupt, InputError, OSError):
             if findings:
@@ -134,17 +130,16 @@ def command(
     _note_what_the_tests_mean(permutations, reruns, len(findings))
 
 
-def _allowed(reruns: Reruns, study: Study) -> Reruns:
+def _allowed(reruns: Reruns, study: "Dataset") -> Reruns:
     """The tests that can honestly be run. What can be checked is checked before any work."""
     if reruns.total and study.untestable:
         note(f"Warning: no p-value, stability or held-out score is given. {study.untestable}")
         return Reruns()
-    if reruns.total and study.doubt:
-        note(study.doubt)
+    assert study.target is not None
     if reruns.permutations:
-        Shuffles.of(study.dataset.features, study.target, study.subjects, study.strata)
+        Shuffles.of(study.features, study.target, study.subjects, study.strata)
     if reruns.folds:
-        Subjects.of(study.dataset.features, study.subjects).check_folds(reruns.folds)
+        Subjects.of(study.features, study.subjects).check_folds(reruns.folds)
     return reruns
 
 
@@ -159,7 +154,7 @@ def _connection(scheduler: str | None) -> AbstractContextManager[Client]:
 
 
 def _run(
-    study: Study,
+    study: "Dataset",
     size: int,
     options: dict[str, Any],
     reruns: Reruns,
@@ -168,7 +163,8 @@ def _run(
     findings: list[Findings],
 ) -> None:
     """Add one search to `findings` and then each test to it, so that a stop loses nothing."""
-    X, target = study.dataset.features, study.target
+    X, target = study.features, study.target
+    assert target is not None
     try:
         found = Findings(search_subsets(X, target, size, checkpoint=checkpoint, **options))
     except SearchInterrupted as interrupted:

@@ -1,39 +1,18 @@
-"""The options that describe a table and the files with its labels."""
+"""The options that are keywords of `load_dataset`. A command gets each group as one dict."""
 
-from dataclasses import dataclass
+import warnings
 from pathlib import Path
+from typing import Any
 
 import click
 
-from simmap.cli._options import INPUT_FILE, Decorator, columns_option, gathered
+from simmap import loading
+from simmap._core.notes import SimmapWarning
+from simmap.cli._options import INPUT_FILE, Decorator, columns_option, grouped, note
+from simmap.targets import SHAPES
 
-
-@dataclass(frozen=True)
-class MetaOptions:
-    """Where labels live outside the table, and how they are joined to it."""
-
-    meta: tuple[str, ...] = ()
-    meta_sheet: tuple[str, ...] = ()
-    meta_header_row: int | None = None
-    join: str | None = None
-    by_position: bool = False
-    encoding: str = "utf-8"
-    decimal: str | None = None
-
-
-@dataclass(frozen=True)
-class TableOptions(MetaOptions):
-    """What the user said about the table."""
-
-    paths: tuple[Path, ...] = ()
-    sheet: str | None = None
-    header_row: int | None = None
-    features: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    allow_text: tuple[str, ...] = ()
-    id: str | None = None
-    missing: str = "error"
-
+Keywords = dict[str, Any]
+_ROW = click.IntRange(min=0)
 
 _TABLE_OPTIONS = (
     columns_option("--features", help="Use only these columns, as in 'PPE,MFCC*,x1..x26'."),
@@ -48,52 +27,65 @@ _TABLE_OPTIONS = (
     ),
     columns_option("--allow-text", help="Read these mixes of numbers and words as text."),
     click.option("--sheet", metavar="NAME", help="A sheet, or a .mat variable; or its number."),
-    click.option(
-        "--header-row",
-        type=click.IntRange(min=0),
-        metavar="ROW",
-        help="The row of column names, from 1; 0 if there is none.",
-    ),
+    click.option("--header-row", type=_ROW, metavar="ROW", help="The row of names; 0 for none."),
 )
 _META_OPTIONS = (
     click.option(
-        "--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of text files."
+        "--encoding", default="utf-8", metavar="NAME", help="Of text files, if not UTF-8."
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option(
-        "--meta",
-        multiple=True,
-        metavar="FILE",
-        help="Another file, or another sheet of the table, with labels. May be repeated.",
-    ),
+    click.option("--meta", multiple=True, metavar="FILE", help="A file or a sheet with labels."),
     click.option("--join", metavar="COL[=COL]", help="The id column that --meta is joined on."),
     click.option("--by-position", is_flag=True, help="Join --meta row by row instead."),
     click.option("--meta-sheet", multiple=True, metavar="NAME", help="As --sheet, for --meta."),
+    click.option("--meta-header-row", type=_ROW, metavar="ROW", help="Likewise for --meta."),
+)
+SUBJECT_OPTIONS = (
+    click.option("--subjects", metavar="COL", help="Whose row it is.  [default: as the ids show]"),
+    click.option("--subject-pattern", metavar="REGEX", help="Its part to use, as in 'S[0-9]+'."),
+    click.option("--independent-rows", is_flag=True, help="Take each row for a subject."),
+)
+_TARGET_OPTIONS = (
+    click.option("--classes", metavar="COL", help="Match this column's classes."),
+    click.option("--graded", metavar="COL", help="Match this column's scores."),
+    click.option("--matrix", type=INPUT_FILE, help="Match this matrix of distances."),
     click.option(
-        "--meta-header-row",
-        type=click.IntRange(min=0),
-        metavar="ROW",
-        help="As --header-row, for --meta.",
+        "--shape", type=click.Choice(list(SHAPES)), help="For --graded; distance if none."
     ),
+    *SUBJECT_OPTIONS,
+    columns_option("--adjust", help="Remove the effects of these columns, such as age,sex."),
+    columns_option("--strata", help="Shuffle labels only within these groups, such as sex."),
 )
 
 
 def table_options(*, several: str | None = None) -> Decorator:
-    """Add TABLE and its options; the command gets them as `table: TableOptions`.
+    """Add `table`. Its "source" is a tuple: one file, or any number under the metavar `several`."""
+    kind = click.Path(exists=True, dir_okay=bool(several), path_type=Path)
+    source = click.argument(
+        "source",
+        metavar=several or "TABLE",
+        type=kind,
+        nargs=-1 if several else 1,
+        required=True,
+        callback=lambda _, __, given: given if several else (given,),
+    )
+    return grouped("table", source, *_TABLE_OPTIONS, *_META_OPTIONS)
 
-    With `several`, a metavar such as "TABLE | AUDIO...", any number of files or folders may be
-    given. They are in `table.paths`; `load_dataset` stacks them as tables.
-    """
-    if several:
-        kind = click.Path(exists=True, path_type=Path)
-        argument = click.argument("paths", metavar=several, nargs=-1, required=True, type=kind)
-    else:
-        argument = click.argument(
-            "paths", metavar="TABLE", type=INPUT_FILE, callback=lambda _, __, path: (path,)
-        )
-    return gathered(TableOptions, "table", (argument, *_TABLE_OPTIONS, *_META_OPTIONS))
+
+def target_options() -> Decorator:
+    return grouped("labels", *_TARGET_OPTIONS)
 
 
 def meta_options() -> Decorator:
-    """Add only --meta and its options; the command gets them as `meta: MetaOptions`."""
-    return gathered(MetaOptions, "meta", _META_OPTIONS)
+    return grouped("meta", *_META_OPTIONS)
+
+
+def load(table: Keywords, labels: Keywords | None = None, **more: Any) -> "loading.Dataset":
+    """Call `load_dataset`, and print each note once, in order. `labels` must name a target."""
+    if labels and [labels["classes"], labels["graded"], labels["matrix"]].count(None) != 2:
+        raise click.UsageError("Give one of --classes COL, --graded COL and --matrix FILE.")
+    with warnings.catch_warnings(action="ignore", category=SimmapWarning):
+        dataset = loading.load_dataset(**table, **labels or {}, **more)
+    for each in dataset.notes:
+        note(each)
+    return dataset

@@ -124,6 +124,11 @@ def read_parquet(source: Source) -> Table:
     arrow = import_extra("pyarrow", "parquet")
     with source.open() as file, source.damage("Parquet", arrow.ArrowException):
         frame = pd.read_parquet(file, engine="pyarrow")
+    return table_of_frame(frame, source)
+
+
+def table_of_frame(frame: pd.DataFrame, source: Source) -> Table:
+    """A frame's columns, after those of its index unless that only counts the rows."""
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
         return _table_of_frame(frame, source)
     n_levels = frame.index.nlevels

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from simmap._core.features import Features
 from simmap._core.labels import Labels, average_ranks
+from simmap._core.notes import DataWarning, Note, option
 from simmap._core.wording import listed, quoted
 
 FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 500, 10, 5
@@ -15,7 +16,7 @@ VARIANCE_EXPLAINED = 0.95
 INSIDE, OUTSIDE = 0.9, 0.25
 
 
-def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[str]:
+def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[Note]:
     if features.n_samples < FEWEST_ROWS or len(labels.levels) < 2:
         return []
     rows = np.random.default_rng(0).choice(len(labels), min(len(labels), MOST_ROWS), replace=False)
@@ -23,14 +24,14 @@ def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[s
     find = _copies_of_scores if graded else _copies_of_classes
     found = sorted(find(sample, labels).items())
     warnings = [
-        f"Warning: {quoted(features.names[column])} looks like a copy of the label "
-        f"{quoted(labels.name)}: {evidence}. If it is, pass --exclude "
-        f"{quoted(features.names[column])}."
+        f"{quoted(features.names[column])} looks like a copy of the label "
+        f"{quoted(labels.name)}: {evidence}. If it is, pass "
+        f"{option('exclude', features.names[column])}."
         for column, evidence in found[:MOST_WARNINGS]
     ]
     if more := [quoted(features.names[column]) for column, _ in found[MOST_WARNINGS:]]:
-        warnings.append(f"Warning: also like the label: {listed(more, 20)}.")
-    return warnings
+        warnings.append(f"Also like the label: {listed(more, 20)}.")
+    return [Note(text, DataWarning) for text in warnings]
 
 
 def _copies_of_scores(features: Features, labels: Labels) -> dict[int, str]:

@@ -1,29 +1,51 @@
-"""The file of --matrix: a square of numbers, with or without names for its rows and columns."""
+"""The target of `matrix`: a square of numbers, with or without names for its rows and columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
+from simmap._core.notes import DataWarning, Note, option
+from simmap._core.results import Settings
 from simmap._core.wording import counted, quoted
 from simmap.io._cells import is_number
 from simmap.io._columns import holds_numbers
 from simmap.io._reading import load_table
 from simmap.io._source import Source
 from simmap.io._table import Table
+from simmap.loading._tables import path_of, table_of
+from simmap.targets import MatrixTarget, from_matrix
 
 
-def read_matrix(
-    source: Source, size: int, rows: NDArray[np.intp], ids: Sequence[pd.Series]
+def matrix_target(
+    options: Settings, size: int, rows: NDArray[np.intp], ids: Sequence[pd.Series]
+) -> tuple[MatrixTarget, list[Note]]:
+    path = path_of(options.matrix)
+    source = Source(path or Path("matrix"), encoding=options.encoding, decimal=options.decimal)
+    table = _square_table(source.unpacked(), size) if path else table_of(options.matrix, source)
+    values, pairing = _paired(table, source, size, rows, ids)
+    try:
+        target = from_matrix(values)
+    except InputError as error:
+        raise source.error(f"{error} Samples count from 0, in the table's order.") from None
+    notes = [Note(pairing)]
+    if values.diagonal().mean() > values.mean():
+        doubt = "is high on its diagonal, as similarities are. A target holds distances."
+        notes.append(Note(f"{source.name} {doubt}", DataWarning))
+    return target, notes
+
+
+def _paired(
+    table: Table, source: Source, size: int, rows: NDArray[np.intp], ids: Sequence[pd.Series]
 ) -> tuple[NDArray[np.float64], str]:
     """The part of a matrix for `rows` of a table of `size` rows, and a note on how they pair.
 
     `ids` hold those rows' names. A matrix that uses them may be in any order.
     """
-    table = _square_table(source.unpacked(), size)
     frame = table.frame.drop(columns=list(table.label_columns))
     names = frame.pop(frame.columns[0]).astype(str).tolist() if frame.shape[1] > size else None
     for name in frame.columns:
@@ -46,7 +68,7 @@ def read_matrix(
     if labels and not _are_numbered(labels) and (ids or not _are_words(labels)):
         raise source.error(
             f"its names, such as {quoted(labels[0])}, are not those of the table's rows. "
-            "Name the table's column of ids with --id, or save the matrix without names."
+            f"Name the table's column of ids with {option('id')}, or save the matrix without names."
         )
     part = values if len(rows) == size else values[np.ix_(rows, rows)]
     return part, f"Matched the rows of {source.name} by position."

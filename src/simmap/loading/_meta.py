@@ -1,8 +1,8 @@
-"""Joining the labels of --meta to a table."""
+"""Joining the columns of `meta` to a table."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,60 +11,93 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
-from simmap._core.notes import Note
+from simmap._core.notes import DataWarning, Note, option
+from simmap._core.results import Settings
 from simmap._core.wording import counted, listed, quoted
-from simmap.cli._table_options import MetaOptions
 from simmap.io._columns import holds_numbers, is_counter_name, is_id_name
-from simmap.io._reading import load_table
 from simmap.io._source import Source
 from simmap.io._table import Table
+from simmap.loading._keywords import checked
 from simmap.loading._names import ColumnNames
+from simmap.loading._tables import TableSource, path_of, spelled, table_of
 
 NO_PARTNER = -1
 Parts = tuple[str, ...]
 _EXTENSION = re.compile(r"\.(?:wav|flac|ogg|opus|mp3|m4a|aiff?|sph|htk|mfc|txt|csv)$")
 
 
-def meta_sources(options: MetaOptions, table: Path | None) -> Iterator[Source]:
-    """Each file or sheet that --meta and --meta-sheet name. `table` is the file they belong to."""
-    sheets: tuple[str | None, ...] = options.meta_sheet
-    files = options.meta or ((str(table),) if table and sheets else ())
-    if not files and (sheets or options.join or options.by_position):
-        raise InputError("--join, --by-position and --meta-sheet need --meta, the file of labels.")
-    if options.join and options.by_position:
-        raise InputError("Pass either --join or --by-position, not both.")
+def join_meta(
+    frame: pd.DataFrame,
+    meta: TableSource | Iterable[TableSource],
+    *,
+    key: str,
+    join: str | None = None,
+    by_position: bool = False,
+    meta_sheet: str | int | Iterable[str | int] = (),
+    meta_header_row: int | None = None,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+) -> tuple[pd.DataFrame, tuple[Note, ...]]:
+    """Add the columns of `meta` to a frame whose column `key` names recordings.
+
+    File names match with or without folder and ending. The keywords are those of `load_dataset`.
+
+    Returns:
+        The wider frame, with gaps in any row that has no partner, and notes on the join.
+
+    Examples:
+        >>> labels = pd.DataFrame({"id": ["ben", "ann"], "age": [61, 58]})
+        >>> join_meta(pd.DataFrame({"file": ["ann.wav", "ben.wav"]}), labels, key="file")[0]
+              file  age
+        0  ann.wav   58
+        1  ben.wav   61
+    """
+    options = checked({**locals(), "source": frame, "missing": "drop-rows"})
+    table = with_meta(Table(frame, "the table"), options, key)
+    return table.frame, table.notes
+
+
+def with_meta(table: Table, options: Settings, key: str | None = None) -> Table:
+    for meta in _meta_tables(options, table):
+        table = _joined(table, meta, options, key)
+    return table
+
+
+def _meta_tables(options: Settings, table: Table) -> Iterator[Table]:
+    """Each file, frame or sheet that `meta` and `meta_sheet` name."""
+    sheets, own_file = options.meta_sheet, path_of(options.source[0])
+    files = options.meta or ((own_file,) if own_file and sheets else ())
+    for keyword in ("join", "by_position", "meta_sheet"):
+        if options[keyword] and not files:
+            raise InputError(f"{option(keyword)} needs {option('meta')}, the file of labels.")
     if len(files) == 1:
         files *= max(len(sheets), 1)
     if sheets and len(sheets) != len(files):
-        raise InputError("With several --meta files, give one --meta-sheet for each.")
+        raise InputError(f"Give one {option('meta_sheet')} for each file of {option('meta')}.")
     for file, sheet in zip(files, sheets or (None,) * len(files), strict=True):
-        path = Path(file)
-        if table and table.suffix.lower() in (".xlsx", ".xlsm") and not path.exists():
-            path, sheet = table, file
-        header_row = options.meta_header_row
-        yield Source(path, sheet, header_row, options.encoding, options.decimal, "meta_")
+        if table.other_sheets and isinstance(file, str) and not Path(file).expanduser().exists():
+            file, sheet = own_file, file
+        form = (sheet, options.meta_header_row, options.encoding, options.decimal)
+        yield table_of(file, Source(Path("meta"), *form, "meta_"))
 
 
 def hint_at_other_sheets(table: Table) -> str:
     if not table.other_sheets or table.label_columns:
         return ""
     return (
-        f"For labels on another sheet, add --meta {quoted(table.other_sheets[0])} "
-        "with --join COL or --by-position."
+        f"For labels on another sheet, add {option('meta', table.other_sheets[0])} "
+        f"with {option('join', 'COL')} or {option('by_position', True)}."
     )
 
 
-def joined(
-    table: Table, source: Source, options: MetaOptions, *, key: str | None, partial: bool
-) -> Table:
-    """`table` with the columns of `source`. If `partial`, a row without a partner gets gaps."""
-    meta = load_table(source)
+def _joined(table: Table, meta: Table, options: Settings, key: str | None) -> Table:
+    partial = options.missing == "drop-rows"
     notes = [note.about(meta.name) for note in meta.notes]
     if options.by_position:
         if len(meta.frame) != len(table.frame):
             raise InputError(
                 f"{table.name} has {counted(len(table.frame), 'row')} and {meta.name} has "
-                f"{len(meta.frame):,}, so --by-position cannot pair them."
+                f"{len(meta.frame):,}, so {option('by_position')} cannot pair them."
             )
         partners = np.arange(len(table.frame))
         # Counters in order say nothing, but after a sort they show whether the rows still agree.
@@ -78,7 +111,7 @@ def joined(
     else:
         ours, theirs = _key_columns(table, meta, options.join, key)
         partners = _partners(table.frame[ours], meta, theirs)
-        notes += map(Note, _report(table.frame[ours], meta, theirs, partners, partial))
+        notes += _report(table.frame[ours], meta, theirs, partners, partial)
         counters = [name for name in _counters(meta) if name in table.frame]
         added = meta.frame.drop(columns=[theirs, *counters])
     added = added.reset_index(drop=True).reindex(partners).set_axis(table.frame.index)
@@ -90,7 +123,7 @@ def joined(
         added, shared = added.rename(columns=new_names), shared[:0]
         notes.append(Note(f"Beside the table's own, its columns are called {listed(added)}."))
     for name in shared:
-        here, there = _spelled(table.frame[name]), _spelled(added.pop(name))
+        here, there = spelled(table.frame[name]), spelled(added.pop(name))
         for row, a, b, partner in zip(table.frame.index, here, there, partners, strict=True):
             if a != b and partner != NO_PARTNER:
                 raise InputError(
@@ -123,14 +156,14 @@ def _is_in_order(column: pd.Series) -> bool:
 
 
 def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -> tuple[str, str]:
-    """The id column on each side: those of --join, or the only pair that is evident."""
+    """The id column on each side: those of `join`, or the only pair that is evident."""
     ours, theirs = ColumnNames(table.names, table.name), ColumnNames(meta.names, meta.name)
     if join is not None:
         if "=" in join and not theirs.named(join):
             left, _, right = join.partition("=")
-            return ours.one(left, "--join"), theirs.one(right, "--join")
-        left = key if key and not ours.named(join) else ours.one(join, "--join")
-        return left, theirs.one(join, "--join")
+            return ours.one(left, "join"), theirs.one(right, "join")
+        left = key if key and not ours.named(join) else ours.one(join, "join")
+        return left, theirs.one(join, "join")
     # Row numbers would match any other file's, so they cannot vouch for a join.
     counters = _counters(meta)
     ids = [name for name in meta.names if name not in counters and _may_identify(meta.frame[name])]
@@ -144,22 +177,14 @@ def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -
         if len(found) == 1:
             return key, found[0]
     raise InputError(
-        f"Say how the rows of {meta.name} belong to those of {table.name}: --join COL for an id "
-        "column in both, --join COL=COL if its names differ, or --by-position."
+        f"Say how the rows of {meta.name} belong to those of {table.name}: "
+        f"{option('join', 'COL')} for an id column in both, {option('join', 'COL=COL')} if its "
+        f"names differ, or {option('by_position', True)}."
     )
 
 
 def _may_identify(column: pd.Series) -> bool:
     return is_id_name(str(column.name)) or (not holds_numbers(column) and column.is_unique)
-
-
-def _spelled(column: pd.Series) -> list[str]:
-    """Each cell as text, so that 7, 7.0 and "7" are one id; "" where it is missing."""
-
-    def spell(cell: object) -> str:
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-    return ["" if pd.isna(cell) else spell(cell) for cell in column.tolist()]
 
 
 def _parts(text: str) -> Parts:
@@ -170,23 +195,24 @@ def _parts(text: str) -> Parts:
 
 
 def _stems(column: pd.Series) -> set[str]:
-    return {_parts(text)[-1] for text in _spelled(column) if text}
+    return {_parts(text)[-1] for text in spelled(column) if text}
 
 
 def _partners(keys: pd.Series, meta: Table, name: str) -> NDArray[np.intp]:
     """For each key, the position of its row in `meta`."""
     exact: dict[str, int] = {}
     repeated = meta.frame.duplicated([name, *set(meta.names) - set(_counters(meta))]).tolist()
-    for at, text in enumerate(_spelled(meta.frame[name])):
+    for at, text in enumerate(spelled(meta.frame[name])):
         if text and not repeated[at] and exact.setdefault(text, at) != at:
             first, second = meta.frame.index[[exact[text], at]]
             raise InputError(
                 f"{meta.name}: rows {first} and {second} differ, but both have {quoted(text)} in "
-                f"column {quoted(name)}. Keep one row for each id, or pass --by-position."
+                f"column {quoted(name)}. Keep one row for each id, or pass "
+                f"{option('by_position', True)}."
             )
-    spelled = _spelled(keys)
-    found = exact | _near_partners([text for text in dict.fromkeys(spelled) if text], exact, meta)
-    return np.array([found.get(text, NO_PARTNER) for text in spelled], dtype=np.intp)
+    ours = spelled(keys)
+    found = exact | _near_partners([text for text in dict.fromkeys(ours) if text], exact, meta)
+    return np.array([found.get(text, NO_PARTNER) for text in ours], dtype=np.intp)
 
 
 def _near_partners(keys: list[str], exact: dict[str, int], meta: Table) -> dict[str, int]:
@@ -216,16 +242,17 @@ def _near_partners(keys: list[str], exact: dict[str, int], meta: Table) -> dict[
 
 def _report(
     keys: pd.Series, meta: Table, name: str, partners: NDArray[np.intp], partial: bool
-) -> list[str]:
-    alone = list(dict.fromkeys(_spelled(keys[partners == NO_PARTNER])))
+) -> list[Note]:
+    alone = list(dict.fromkeys(spelled(keys[partners == NO_PARTNER])))
     lack = f"{meta.name} has no row for {listed(map(quoted, alone))} in column {quoted(name)}."
     if (partners == NO_PARTNER).all():
-        raise InputError(f"{lack} No id matches at all: check --join.")
+        raise InputError(f"{lack} No id matches at all: check {option('join')}.")
     if alone and not partial:
-        raise InputError(f"{lack} Add them, or pass --missing drop-rows.")
-    notes = [f"Joined {meta.name} on {quoted(name)}.", *([f"Warning: {lack}"] if alone else [])]
-    ids = _spelled(meta.frame[name])
+        raise InputError(f"{lack} Add them, or pass {option('missing', 'drop-rows')}.")
+    notes = [Note(f"Joined {meta.name} on {quoted(name)}.")]
+    notes += [Note(lack, DataWarning)] if alone else []
+    ids = spelled(meta.frame[name])
     used = {"", *(ids[at] for at in np.unique(partners[partners != NO_PARTNER]))}
     if spare := [text for text in dict.fromkeys(ids) if text not in used]:
-        notes.append(f"Its rows for {listed(map(quoted, spare), 5)} have no partner.")
+        notes.append(Note(f"Its rows for {listed(map(quoted, spare), 5)} have no partner."))
     return notes

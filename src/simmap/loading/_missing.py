@@ -1,4 +1,4 @@
-"""Missing and infinite values: an error, unless --missing says what to do."""
+"""Missing and infinite values: an error, unless `missing` says what to do."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
 from simmap._core.features import LARGEST_VALUE
+from simmap._core.notes import Note, option
 from simmap._core.wording import counted, listed, numbered, quoted
 from simmap.io._table import Table
 
@@ -17,7 +18,7 @@ class Complete(NamedTuple):
     values: NDArray[np.float64]
     names: list[str]
     rows: NDArray[np.intp]
-    notes: list[str]
+    notes: list[Note]
 
 
 def completed(
@@ -47,17 +48,17 @@ def completed(
             return Complete(values, features, rows, [])
         if (~dropped).sum() < 2:
             raise InputError(
-                f"{table.name}: --missing drop-rows would leave {counted((~dropped).sum(), 'row')}."
-                " Try --missing drop-columns or --missing median."
+                f"{table.name}: {_ways('drop-rows')} would leave "
+                f"{counted((~dropped).sum(), 'row')}. Try {_ways('drop-columns', 'median')}."
             )
         note = f"Dropped {counted(dropped.sum(), 'row')} with missing values: {places(dropped)}."
-        return Complete(values[~dropped], features, rows[~dropped], [note])
+        return Complete(values[~dropped], features, rows[~dropped], [Note(note)])
 
     for name, column in unlabelled.items():
         if column.any():
             raise InputError(
                 f"{table.name}: column {quoted(name)} has no value in {places(column.to_numpy())}. "
-                "A label cannot be guessed: fill it in, or pass --missing drop-rows."
+                f"A label cannot be guessed: fill it in, or pass {_ways('drop-rows')}."
             )
     if not spoilt:
         return Complete(values, features, rows, [])
@@ -65,12 +66,12 @@ def completed(
     if policy == "drop-columns" and not lacking.all():
         kept = [features[at] for at in np.flatnonzero(~lacking)]
         note = f"Dropped {counted(len(spoilt), 'column')} with missing values: {names}."
-        return Complete(values[:, ~lacking], kept, rows, [note])
+        return Complete(values[:, ~lacking], kept, rows, [Note(note)])
     if policy == "median" and not gaps.all(axis=0).any():
         values = np.where(gaps, np.nan, values)
         values = np.where(gaps, np.nanmedian(values, axis=0), values)
         note = f"Filled {counted(gaps.sum(), 'missing value')} with the column's median in {names}."
-        return Complete(values, features, rows, [note])
+        return Complete(values, features, rows, [Note(note)])
 
     # Under "median", only a column with no value at all gets here.
     first = int((gaps.all(axis=0) if policy == "median" else lacking).argmax())
@@ -79,5 +80,9 @@ def completed(
     choices = [each for each in ("drop-rows", "drop-columns", "median") if each != policy]
     raise InputError(
         f"{table.name}: column {quoted(features[first])} has {problem} in "
-        f"{places(gaps[:, first])}.{others} Fill them in, or pass --missing {' | '.join(choices)}."
+        f"{places(gaps[:, first])}.{others} Fill them in, or pass {_ways(*choices)}."
     )
+
+
+def _ways(*policies: str) -> str:
+    return listed((option("missing", policy) for policy in policies), last="or")

@@ -8,7 +8,9 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from simmap._core.errors import InputError
+from simmap._core.notes import option
 from simmap._core.wording import listed, quoted
+from simmap.loading._keywords import as_tuple
 
 # A name is tried with up to this many commas in it.
 _MOST_COMMAS = 8
@@ -24,7 +26,7 @@ class ColumnNames:
     about a name that is not there.
 
     >>> names = ColumnNames(["id", "Sex, 1=f", "MFCC1", "MFCC2", "PPE"], "voices.csv")
-    >>> names.many(["sex, 1=f,mfcc*", "MFCC2..ppe"], "--exclude")
+    >>> names.many(["sex, 1=f,mfcc*", "MFCC2..ppe"], "exclude")
     ['Sex, 1=f', 'MFCC1', 'MFCC2', 'PPE']
     """
 
@@ -38,23 +40,20 @@ class ColumnNames:
             self.by_loose_form[loose(name)].append(name)
 
     def of_option(self, keyword: str, value: str | Sequence[str] | None) -> list[str]:
-        """The columns of the option --keyword: one for a string, any number for a tuple."""
-        option = "--" + keyword.replace("_", "-")
-        return (
-            [self.one(value, option)] if isinstance(value, str) else self.many(value or (), option)
-        )
+        """The columns of a keyword: one for a string, any number for a tuple."""
+        return [self.one(value, keyword)] if isinstance(value, str) else self.many(value, keyword)
 
-    def one(self, pattern: str, option: str) -> str:
-        found = self._matches(pattern, option)
+    def one(self, pattern: str, keyword: str) -> str:
+        found = self._matches(pattern, keyword)
         if len(found) > 1:
             raise InputError(
-                f"{self.place}: {option} takes one {self.noun}, "
+                f"{self.place}: {option(keyword)} takes one {self.noun}, "
                 f"but {quoted(pattern)} matches {listed(map(quoted, found))}."
             )
         return found[0]
 
-    def many(self, lists: Iterable[str], option: str) -> list[str]:
-        found = (name for item in self._items(lists) for name in self._matches(item, option))
+    def many(self, lists: Iterable[str] | None, keyword: str) -> list[str]:
+        found = (name for item in self._items(lists) for name in self._matches(item, keyword))
         return list(dict.fromkeys(found))
 
     def spelled_out(self, lists: Iterable[str]) -> set[str]:
@@ -66,9 +65,9 @@ class ColumnNames:
         exact = name.strip()
         return [exact] if exact in self.positions else self.by_loose_form.get(loose(name), [])
 
-    def _items(self, lists: Iterable[str]) -> Iterator[str]:
+    def _items(self, lists: Iterable[str] | None) -> Iterator[str]:
         """Split at commas, except where the longer text is a column's name."""
-        for text in lists:
+        for text in map(str, as_tuple(lists)):
             parts, at = text.split(","), 0
             while at < len(parts):
                 ends = range(min(len(parts), at + _MOST_COMMAS + 1), at, -1)
@@ -77,17 +76,17 @@ class ColumnNames:
                     yield item
                 at = end
 
-    def _matches(self, item: str, option: str) -> list[str]:
+    def _matches(self, item: str, keyword: str) -> list[str]:
         found = self.named(item)
         if len(found) > 1:
             raise InputError(
-                f"{self.place}: {quoted(item)} in {option} could be any of "
+                f"{self.place}: {quoted(item)} in {option(keyword)} could be any of "
                 f"{listed(map(quoted, found))}. Spell it exactly."
             )
         found = found or self._in_range(item) or self._like_wildcard(item)
         if not found:
             raise InputError(
-                f"{self.place}: no {self.noun} matches {quoted(item)} in {option}. "
+                f"{self.place}: no {self.noun} matches {quoted(item)} in {option(keyword)}. "
                 f"{self._suggestion(item)} {self.hint}".strip()
             )
         return found

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from simmap._core.dates import time_order
 from simmap._core.errors import InputError
 from simmap._core.labels import Labels
+from simmap._core.notes import Note, option
+from simmap._core.results import Settings
 from simmap._core.wording import listed, quoted
-from simmap.cli._table_options import TableOptions
 from simmap.io._columns import holds_numbers, is_id_name, is_whole, words_of
-from simmap.io._table import Table
+from simmap.io._table import ROW_NAMES, Table
 from simmap.loading._names import ColumnNames, loose
 
 # Fewer rows than these could show such a pattern by chance.
@@ -24,7 +25,6 @@ FEWEST_COLUMNS_WITH_ID = 4
 _ROWS_FOR_FRACTIONS = 20
 # Under such a name, large whole numbers are a spreadsheet's day counts, or dates like 20240131.
 _DATE_WORDS = frozenset(("date", "datum", "fecha", "dob", "birthdate", "timestamp"))
-_BY_REQUEST = ("excluded", "not in --features")
 
 
 def counts_rows(values: NDArray[np.float64]) -> bool:
@@ -51,7 +51,7 @@ def counts_subjects(values: NDArray[np.float64]) -> bool:
 def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     if not holds_numbers(column) or not is_whole(column):
         return None
-    if name != table.row_names and is_id_name(name):
+    if name != ROW_NAMES and (name == table.row_names or is_id_name(name)):
         return "id"
     values = column.to_numpy(np.float64)
     values = values[np.isfinite(values)]
@@ -74,9 +74,10 @@ def id_columns(table: Table) -> list[str]:
         n_distinct = column.iloc[:: max(1, len(column) // 2000)].nunique()
         # A first column of text with many values names the rows, whatever it is called.
         has_many = n_distinct >= min(len(column), FEWEST_SUBJECTS) and name not in table.faults
-        if n_distinct > 1 and _numeric_id_kind(table, name, column) == "id":
+        varies = n_distinct > 1 or len(column) == 1
+        if varies and _numeric_id_kind(table, name, column) == "id":
             numeric.append(name)
-        elif n_distinct > 1 and not holds_numbers(column) and (is_named or has_many):
+        elif varies and not holds_numbers(column) and (is_named or has_many):
             text.append(name)
     return text + numeric
 
@@ -96,11 +97,11 @@ def checked_labels(column: pd.Series) -> Labels:
 
 
 def sort_key(column: pd.Series, *, as_text: bool) -> pd.Series:
-    """A --sort column. Text gets its order here, where a doubt can name the option to pass."""
+    """A column to sort by. Text gets its order here, where a doubt can name the option to pass."""
     if not isinstance(column.dtype, pd.StringDtype):
         return column
     name, levels = str(column.name), sorted(column.unique())
-    way_out = f"pass --allow-text {quoted(name)} to sort them as text"
+    way_out = f"pass {option('allow_text', name)} to sort them as text"
     if not as_text and (order := time_order(levels, name, way_out)):
         levels = [levels[at] for at in order]
     return column.astype(pd.CategoricalDtype(levels, ordered=True))
@@ -113,16 +114,17 @@ def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str 
 
 def choose_features(
     table: Table,
-    options: TableOptions,
+    options: Settings,
     names: ColumnNames,
     labels: Collection[str],
     ids: Collection[str],
-) -> tuple[list[str], list[str]]:
+) -> tuple[list[str], list[Note]]:
     """The feature columns in the table's order, and notes on those that were set aside."""
-    wanted = set(names.many(options.features, "--features") or table.names)
+    wanted = set(names.many(options.features, "features") or table.names)
     demanded = names.spelled_out(options.features)
-    excluded = set(names.many(options.exclude, "--exclude"))
-    text = names.many(options.allow_text, "--allow-text")
+    excluded = set(names.many(options.exclude, "exclude"))
+    text = names.many(options.allow_text, "allow_text")
+    not_wanted = f"not in {option('features')}"
     measured = _evident_measurements(table)
     features: list[str] = []
     aside: dict[str, list[str]] = defaultdict(list)
@@ -135,20 +137,22 @@ def choose_features(
         elif name in excluded:
             reason = "excluded"
         elif name not in wanted:
-            reason = "not in --features"
+            reason = not_wanted
         elif name in table.label_columns and name not in demanded:
             reason = "from outside the table"
         elif name in measured:
             reason = None
         else:
-            check_fault(table, name, text, f"Or leave it out with --exclude {quoted(name)}.")
+            check_fault(table, name, text, f"Or leave it out with {option('exclude', name)}.")
             reason = None if name in demanded else _reason_to_set_aside(table, name)
             if reason is None and not holds_numbers(table.frame[name]):
-                raise InputError(f"{table.name}: {quoted(name)} in --features is not numbers.")
+                raise InputError(
+                    f"{table.name}: {quoted(name)} in {option('features')} is not numbers."
+                )
         (aside[reason] if reason else features).append(name)
 
     reasons = "; ".join(
-        f"{listed(map(quoted, each), 5 if why in _BY_REQUEST else 30)} ({why})"
+        f"{listed(map(quoted, each), 5 if why in ('excluded', not_wanted) else 30)} ({why})"
         for why, each in aside.items()
     )
     if not features:
@@ -156,12 +160,12 @@ def choose_features(
             f"{table.name}: no column is left to be a feature. Set aside: {reasons}. "
             + " ".join(table.notes)
         )
-    notes = [f"Set aside: {reasons}."] if aside else []
+    notes = [Note(f"Set aside: {reasons}.")] if aside else []
     # A score that the table is sorted by can look just like a counter.
     for name in (*aside.get("id", ()), *aside.get("row number", ())):
         if name not in ids and not is_id_name(name):
-            way_in = quoted(f"*,{name}")
-            notes.append(f"If {quoted(name)} is a measurement, pass --features {way_in}.")
+            way_in = option("features", f"*,{name}")
+            notes.append(Note(f"If {quoted(name)} is a measurement, pass {way_in}."))
     return features, notes
 
 

@@ -1,0 +1,89 @@
+"""Reading rows that a finished study has not seen."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simmap._core.errors import InputError
+from simmap._core.notes import warn
+from simmap._core.results import Settings
+from simmap._core.wording import listed, numbered, quoted
+from simmap.io._columns import holds_numbers
+from simmap.io._table import Table
+from simmap.loading import _roles as roles
+from simmap.loading._covariates import as_category
+from simmap.loading._keywords import checked
+from simmap.loading._meta import with_meta
+from simmap.loading._names import ColumnNames
+from simmap.loading._tables import TableSource, paths_among, read_tables
+
+
+def read_new_rows(
+    source: TableSource,
+    settings: Mapping[str, Any],
+    numbers: Sequence[str],
+    categories: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read some columns of new rows, as a dataset with these `settings` was read.
+
+    One row is enough, and no label is needed. A column that the rows lack is looked for in the
+    dataset's `meta` files.
+
+    Returns:
+        A frame indexed by id, with `numbers` as floats and then `categories` as text.
+
+    Examples:
+        >>> from simmap import load_dataset
+        >>> data = load_dataset(pd.DataFrame({"F0": [110.5, 98.2], "HNR": [21.3, 18.9]}))
+        >>> read_new_rows(pd.DataFrame({"id": ["ann"], "F0": [201]}), data.settings, ["F0"])
+                F0
+        id...
+        ann  201.0
+    """
+    wanted = [*numbers, *categories]
+    options = checked({**settings, "source": source, "missing": "error"})
+    table = _table_with(wanted, options)
+    names = ColumnNames(table.names, table.name)
+    ids = names.named(options.id or "") or roles.id_columns(table)
+    ids = [name for name in ids if name not in wanted]
+    columns = {}
+    for name in wanted:
+        column = table.frame[names.one(name, "")]
+        if name in numbers and not holds_numbers(column):
+            roles.check_fault(table, str(column.name), ())
+            raise InputError(f"{table.name}: column {quoted(name)} is not numbers.")
+        columns[name] = column.astype(np.float64) if name in numbers else as_category(column)
+        gaps = ~np.isfinite(columns[name]) if name in numbers else column.isna()
+        if gaps.any():
+            raise InputError(
+                f"{table.name}: column {quoted(name)} has no value in "
+                f"{numbered('row', column.index[gaps])}. Fill it in, or leave the row out."
+            )
+    warn(table.notes)
+    return pd.DataFrame(columns).set_axis(roles.row_labels(table.frame, ids[:1]))
+
+
+def _table_with(wanted: Sequence[str], options: Settings) -> Table:
+    """The new file may be laid out as the first was, or be a plain table."""
+    plain = Settings(**{**options, "sheet": None, "header_row": None})
+    problems = []
+    for form in (options, plain):
+        try:
+            table = read_tables(form)
+            if _absent(wanted, table) and paths_among(form.meta) and not form.by_position:
+                table = with_meta(table, form)
+        except InputError as error:
+            problems.append(error)
+            continue
+        if not (absent := _absent(wanted, table)):
+            return table
+        lack = f"{table.name} lacks {listed(map(quoted, absent))}, which the study needs."
+        problems.insert(0, InputError(lack))
+    raise problems[0]
+
+
+def _absent(wanted: Sequence[str], table: Table) -> list[str]:
+    names = ColumnNames(table.names, table.name)
+    return [name for name in wanted if not names.named(name)]
