@@ -4,7 +4,7 @@ A cheap first pass settles most subsets, and the rest get a second.
 """
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport sqrt
+from libc.math cimport INFINITY, sqrt
 
 from simmap._kernels.runtime cimport Arena, allocate
 from simmap._kernels.search.panels cimport (
@@ -13,6 +13,7 @@ from simmap._kernels.search.panels cimport (
     GAP_PRODUCTS,
     GAPS,
     GROUP,
+    TOP_BYTE,
     TOP_NORM,
     Coded,
     Panels,
@@ -32,6 +33,7 @@ from simmap._kernels.search.screen_math cimport (
     ROUNDING,
     column32,
     fine_rsqrt,
+    gap_error,
     load_prefix,
     norm_reach,
     vectors_for,
@@ -51,6 +53,14 @@ from simmap._kernels.simd cimport (
     i32v,
 )
 
+cdef extern from *:
+    # Under the absolute loss, codes cover this many times the target's span. The norms of a subset
+    # that matches it span little more, and the rest are clipped: these set speed, not safety.
+    const double BYTE_SPANS "1.5"
+    const double WORD_SPANS "6.0"
+    # The root mean square error of a gap between rounded codes. Theirs have a variance of at most
+    # 1/4, so its square is at most n / (2 (n - 1)), which is 3/4 at n = 3.
+    const double CODED_GAP_ERROR "0.88"
 
 cdef struct Tables:
     Panels words
@@ -81,14 +91,13 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
     cdef Tables* tables = <Tables*> allocate(arena, sizeof(Tables))
     if tables == NULL:
         return NULL
+    # One rounding a vector, one a lane, and at most 8 in making a term.
     tables.size, tables.drift = size, (vectors_for(problem.n_samples) + F32_LANES + 8) * ROUNDING
-    # Under the absolute loss, norms share the target's step. Those of a subset that matches the
-    # target span little more than it does, and the rest are clipped.
     cdef double span = problem.far * problem.unit * problem.target_max
-    if not make_panels(&tables.words, problem, GAP_MISSES, 6 * span / TOP_NORM, arena):
+    if not make_panels(&tables.words, problem, GAP_MISSES, WORD_SPANS * span / TOP_NORM, arena):
         return NULL
     if problem.loss == ABSOLUTE:
-        make_panels(&tables.bytes, problem, BYTE_GAP_MISSES, 1.5 * span / 255, arena)
+        make_panels(&tables.bytes, problem, BYTE_GAP_MISSES, BYTE_SPANS * span / TOP_BYTE, arena)
     return tables
 
 
@@ -110,14 +119,14 @@ cdef inline void _load_norms(
     cdef const Problem* problem = tables.words.problem
     cdef const f32v* x = <const f32v*> column32(problem, last)
     cdef f32v* values = norms.values
-    cdef f32v squares, value, high = f32_splat(0), low = f32_splat(3e38)
+    cdef f32v squares, value, high = f32_splat(0), low = f32_splat(INFINITY)
     cdef int v
     for v in range(vectors_for(problem.n_samples)):
         squares = x[v] * x[v] + prefix_squares[v]
         value = values[v] = squares * fine_rsqrt(squares)
         low, high = f32_min(low, value), f32_max(high, value)
     norms.lowest, norms.highest = f32_lowest(low), f32_highest(high)
-    norms.fuzz = (2 * tables.size + 32) * ROUNDING * norm_reach(problem, peak, last)
+    norms.fuzz = gap_error(tables.size) * norm_reach(problem, peak, last)
 
 
 cdef inline void _code_norms(
@@ -127,7 +136,7 @@ cdef inline void _code_norms(
     cdef const f32v* present = <const f32v*> problem.present
     cdef const f32v* values = norms.values
     cdef f32v wanted, code, first = f32_splat(0), second = first
-    cdef f32v top = f32_splat(255 if what == BYTE_GAP_MISSES else TOP_NORM)
+    cdef f32v top = f32_splat(TOP_BYTE if what == BYTE_GAP_MISSES else TOP_NORM)
     cdef int v
     norms.step = tables.bytes.step if what == BYTE_GAP_MISSES else tables.words.step
     if what == GAP_PRODUCTS:
@@ -144,9 +153,8 @@ cdef inline void _code_norms(
             first += f32_abs(wanted - code)
     cdef double squares, total = f32_sum(first), n = problem.n_samples
     if what == GAP_PRODUCTS:
-        # Rounding errors have a variance of at most 1/4, so those of the gaps have a mean square of
-        # at most n / (2 (n - 1)), where n > 2.
-        norms.error = norms.fuzz * gain + 0.88
+        norms.error = norms.fuzz * gain + CODED_GAP_ERROR
+        # `squares` drifts once and total**2, which is no larger, twice.
         squares = n * f32_sum(second)
         norms.least_squares = (squares * (1 - 3 * tables.drift) - total * total) / problem.n_pairs
         norms.most_squares = (squares * (1 + 3 * tables.drift) - total * total) / problem.n_pairs

@@ -16,6 +16,7 @@ from simmap._kernels.search.problem cimport (
     GRADED,
     MAGNITUDE,
     MATRIX,
+    PEARSON,
     Metric,
     Problem,
 )
@@ -25,6 +26,7 @@ from simmap._kernels.search.screen_math cimport (
     SQUARE_FLOOR,
     column32,
     fine_rsqrt,
+    gap_error,
     load_prefix,
     norm_reach,
     scalar_pearson_bound,
@@ -49,6 +51,12 @@ from simmap._kernels.simd cimport (
 cdef enum:
     TILE = 96
     GROUP = 32
+    TERM_ROUNDINGS = 12  # more than a pair's weight, its products and the final bound take
+    ROWS_WORTH_A_CHECK = 1000  # for Ctrl-C, which costs a clock reading
+
+cdef extern from *:
+    # Covers products of two relative errors, each of which is under a thousandth.
+    const double SECOND_ORDER "1.01"
 
 # A goal is the target times `far` for the absolute loss, and the standardized target for Pearson's.
 cdef struct Tables:
@@ -79,6 +87,10 @@ cdef struct Scratch:
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
+    if problem.metric not in (COSINE, MAGNITUDE, EUCLIDEAN):
+        return NULL
+    if problem.loss not in (ABSOLUTE, PEARSON) or problem.kind not in (CLASSES, GRADED, MATRIX):
+        return NULL
     cdef size_t i, j, first, n = problem.n_samples, at = 0
     cdef Tables* tables = <Tables*> allocate(arena, sizeof(Tables))
     cdef float* terms = <float*> allocate(arena, 3 * problem.stride * sizeof(float))
@@ -94,7 +106,7 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
     tables.across, tables.as_earlier = terms, terms + problem.stride
     tables.as_later = terms + 2 * problem.stride
     tables.within_goal, tables.between_goal = -shift * gain, (1 - shift) * gain
-    # Only a graded goal is a sum, whose terms may be larger than itself.
+    # A goal is rounded once. A graded one is a sum, whose two terms are each under 3 gains.
     tables.goal_error = ROUNDING * (8 * gain if is_absolute or problem.kind == GRADED else 2)
     for i in range(n):
         tables.across[i] = problem.across[problem.class_of[i]]
@@ -224,20 +236,21 @@ cdef inline void _add_tile(
 
 cdef float _bound_from(const Tables* tables, const Moments* moments, float reach) noexcept nogil:
     # Each map value is off by at most `fuzz` plus `relative` times itself, and a tile's sum by
-    # `summing` times the sum of its terms' sizes.
+    # `summing` times the sum of its terms' sizes. Beyond its two norms, a cosine or a distance
+    # takes one rounding a feature.
     cdef const Problem* problem = tables.problem
     cdef double scale = 1 if problem.metric == COSINE else reach
-    cdef double fuzz = (3 * tables.size + 32) * ROUNDING * scale
-    cdef double relative = ROUGH_ERROR if problem.metric == EUCLIDEAN else 0
-    cdef double summing = (TILE + F32_LANES + 12) * ROUNDING
+    cdef double fuzz = (gap_error(tables.size) + tables.size * ROUNDING) * scale
+    cdef double relative = SECOND_ORDER * ROUGH_ERROR if problem.metric == EUCLIDEAN else 0
+    cdef double summing = (TILE + F32_LANES + TERM_ROUNDINGS) * ROUNDING
     if problem.loss == ABSOLUTE:
         # The map's mean is at most the error plus the goal's mean.
-        return moments.misses * (1 - summing - 1.01 * relative) - fuzz - tables.goal_error - (
-            1.01 * relative * problem.far * problem.unit * problem.target_mean
+        return moments.misses * (1 - summing - relative) - fuzz - tables.goal_error - (
+            relative * problem.far * problem.unit * problem.target_mean
         )
     # An error of root mean square e moves the deviation, and the covariance with a standardized
-    # goal, by at most e.
-    cdef double size = sqrt(moments.squares) * 1.01
+    # goal, by at most e. The variance has one sum's error in its squares and two in its mean's.
+    cdef double size = sqrt(moments.squares) * SECOND_ORDER
     cdef double error = fuzz + relative * size
     cdef double variance = moments.squares - moments.mean * moments.mean
     cdef double least = sqrt(max(variance - 3 * summing * size * size, 0.0)) - error
@@ -256,7 +269,7 @@ cdef inline void _add_all_tiles(
     cdef size_t stride = tables.problem.stride
     cdef const f32v* goals = tables.goals
     for first from 0 <= first < n by F32_LANES:
-        if n - first > 1000 and should_stop(batch.watch):
+        if n - first > ROWS_WORTH_A_CHECK and should_stop(batch.watch):
             return
         for start from first + 1 <= start < n by TILE:
             n_rows = min(<int> TILE, n - start)
@@ -301,7 +314,7 @@ cdef void bound(const void* prepared, void* room, const Batch* batch) noexcept n
         _bound_runs(tables, <Scratch*> room, batch, COSINE)
     elif tables.problem.metric == MAGNITUDE:
         _bound_runs(tables, <Scratch*> room, batch, MAGNITUDE)
-    else:
+    elif tables.problem.metric == EUCLIDEAN:
         _bound_runs(tables, <Scratch*> room, batch, EUCLIDEAN)
 
 

@@ -4,10 +4,10 @@
 # broadcasts them. The target is stored in panels: one vector of earlier rows for each later row.
 # A 32-bit lane holds rows that lie F32_LANES apart, which spares any shuffling.
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs, lrint, sqrt
 
 from simmap._kernels.runtime cimport Arena, Watch, allocate, should_stop
-from simmap._kernels.search.problem cimport ABSOLUTE, CLASSES, Problem, target_row
+from simmap._kernels.search.problem cimport ABSOLUTE, GRADED, MATRIX, PEARSON, Problem, target_row
 from simmap._kernels.search.screen_math cimport ROUNDING, scalar_pearson_bound
 from simmap._kernels.simd cimport (
     F32_LANES,
@@ -39,8 +39,13 @@ cdef enum:
     BURST = 64
     TOP_GOAL = 2047
     TOP_NORM = 16380
+    TOP_BYTE = 255
     UNIT_LENGTH = 32000
     UNIT_COSINE = 15625  # UNIT_LENGTH**2 / 65536
+
+cdef extern from *:
+    # Norms reach 2**52, so the gain of a finer step could overflow float32.
+    const double FINEST_STEP "1e-9"
 
 # What is summed: the map's distances from the target, its products with the standardized target,
 # or the map itself. A gap is a value of the magnitude map.
@@ -65,7 +70,9 @@ cdef struct Coded:
 
 
 cdef inline bint suits_panels(const Problem* problem) noexcept nogil:
-    return problem.kind != CLASSES and problem.n_pairs <= MOST_PAIRS
+    if problem.kind not in (GRADED, MATRIX) or problem.loss not in (ABSOLUTE, PEARSON):
+        return False
+    return problem.n_pairs <= MOST_PAIRS
 
 
 cdef inline int _rows_in_lane(Sum what) noexcept nogil:
@@ -89,8 +96,7 @@ cdef inline bint make_panels(
     if problem.loss != ABSOLUTE:
         shift, gain = problem.target_mean, 1 / problem.target_sd
         step = max(shift, problem.target_max - shift) * gain / TOP_GOAL
-    # A target too faint for float32 is left to the general kernel.
-    if not step > 1e-9:
+    if not step > FINEST_STEP:
         return False
     cdef double* row = <double*> allocate(arena, n * sizeof(double))
     panels.problem, panels.step = problem, step
@@ -108,7 +114,7 @@ cdef inline bint make_panels(
         for first from 0 <= first < i by width:
             for j in range(first, min(first + width, i)):
                 goal = (row[j] - shift) * gain
-                code = <int> (goal + 32768.5) - 32768
+                code = lrint(goal)
                 errors += fabs(code - goal) if problem.loss == ABSOLUTE else (code - goal) ** 2
                 _put(panel + i - first - 1, j - first, code, _rows_in_lane(what))
             panel += n - first - 1
@@ -226,6 +232,8 @@ cdef inline void sum_pairs(
 
 
 cdef inline double summing_error() noexcept nogil:
+    # Bursts are exact. Converting and adding them takes 2 + TILE / BURST roundings, joining the two
+    # parts of a tile 1, and its lanes at most 16; the rest covers the bound's own arithmetic.
     return 32 * ROUNDING
 
 

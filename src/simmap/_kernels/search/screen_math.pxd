@@ -95,6 +95,13 @@ cdef inline float norm_reach(const Problem* problem, float prefix_peak, int last
     return sqrtf(prefix_peak + problem.peaks[last]) + REACH_FLOOR
 
 
+cdef inline double gap_error(int size) noexcept nogil:
+    """How far float32 can put a gap between two norms off, as a share of their reach."""
+    # A norm takes size / 2 + 1 roundings from its squares, 8 from `fine_rsqrt`, and at most 4 from
+    # being multiplied out, shifted and scaled. A gap has two norms; the rest is to spare.
+    return (2 * size + 32) * ROUNDING
+
+
 cdef inline f32v pearson_bound(
     const Problem* problem, f32v most_covariance, f32v least_variance, f32v most_variance
 ) noexcept nogil:

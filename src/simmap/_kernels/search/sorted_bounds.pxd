@@ -24,7 +24,9 @@ from simmap._kernels.simd cimport (
 
 
 cdef enum:
-    TOP_KEY = 65000
+    TOP_KEY = 65000  # leaves room in 16 bits for rounding and tags
+    KEY_BIAS = 0x8000  # taken off each key, so that they sort as signed numbers
+    TERM_ROUNDINGS = 16  # more than any term of a sum takes, its weights included
     N_TAGS = 16
     BLOCK = 64  # the most rows summed before they join a total, which keeps rounding small
     WANTED_BLOCKS = 32
@@ -148,8 +150,9 @@ cdef inline f32v _mean_square(
         earlier_size += across * size
         earlier_sums += across * sums
         earlier_squares += across * squares
-    # With every x taken positive, `taken` would still be at most `added`.
-    doubt[0] = added * f32_splat(3.1 * (problem.n_samples + 16) * ROUNDING)
+    # With every x taken positive, `taken` would still be at most `added`. It is a product of two
+    # sums and `added` is one, so three sums' errors count, and a tenth more for their products.
+    doubt[0] = added * f32_splat(3.1 * (problem.n_samples + TERM_ROUNDINGS) * ROUNDING)
     return added - taken
 
 
@@ -169,7 +172,7 @@ cdef inline f32v _least_excess(const Tables* tables, const f32v* means, f32v far
             part += tables.block_weights[b] * f32_max(gap - far, zero)
             b += 1
         total += tables.block_weights[a] * part
-    return total * f32_splat(1 - (2 * tables.n_blocks + 16) * ROUNDING)
+    return total * f32_splat(1 - (2 * tables.n_blocks + TERM_ROUNDINGS) * ROUNDING)
 
 
 cdef inline f32v _absolute_bound(
@@ -181,7 +184,7 @@ cdef inline f32v _absolute_bound(
     cdef float far = problem.far * problem.unit, wanted = far * problem.between_share
     cdef f32v shortfall = wanted - step * between
     cdef f32v rest = step * (within - (tables.key_error + tables.summing_error))
-    rest -= f32_splat(8 * ROUNDING * wanted)
+    rest -= f32_splat(TERM_ROUNDINGS * ROUNDING * wanted)
     cdef f32v bounds = rest + f32_abs(shortfall)
     if f32_less_bits(f32_splat(cutoff), bounds) == (1 << F32_LANES) - 1:
         return bounds
@@ -201,7 +204,7 @@ cdef inline f32v _correlation_bound(
         f32_splat(problem.within_share) * between - f32_splat(problem.between_share) * within
         + tables.summing_error
     )
-    doubt += error * (f32_splat(2.01) * f32_sqrt(squares + doubt) + error)
+    doubt += error * (f32_splat(2 + TERM_ROUNDINGS * ROUNDING) * f32_sqrt(squares + doubt) + error)
     covariance *= step
     step *= step
     return pearson_bound(problem, covariance, (variance - doubt) * step, (variance + doubt) * step)

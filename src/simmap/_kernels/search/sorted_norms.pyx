@@ -5,18 +5,21 @@ from libc.math cimport fabs, sqrt
 
 from simmap._kernels.runtime cimport Arena, allocate
 from simmap._kernels.search.network cimport Network, Octet, plan_merge, plan_sort
-from simmap._kernels.search.problem cimport CLASSES, MAGNITUDE, Problem
+from simmap._kernels.search.problem cimport ABSOLUTE, CLASSES, MAGNITUDE, PEARSON, Problem
 from simmap._kernels.search.screen cimport Batch, Run, Screen
 from simmap._kernels.search.screen_math cimport (
     REACH_FLOOR,
     ROUNDING,
     column32,
     fine_rsqrt,
+    gap_error,
     load_prefix,
 )
 from simmap._kernels.search.sorted_bounds cimport (
     BLOCK,
+    KEY_BIAS,
     N_TAGS,
+    TERM_ROUNDINGS,
     TOP_KEY,
     WANTED_BLOCKS,
     Scratch,
@@ -100,16 +103,20 @@ cdef bint _weigh_rows(Tables* tables) noexcept nogil:
         tables.tag_mask = 2 * tables.tag_mask + 1
     tables.total_weight = total
     # Keys are norms rounded down, so a gap is off by under one kept bit, plus the norms' own
-    # rounding. The weights of all gaps sum to 1. The rest covers adding up in float32.
-    tables.key_error = tables.tag_mask + 1 + (2 * tables.size + 32) * ROUNDING * TOP_KEY
-    tables.summing_error = (
-        (BLOCK + tables.n_blocks + 16) * ROUNDING * 32768 * (coefficients + 3 * total * total)
+    # rounding. The weights of all gaps sum to 1.
+    tables.key_error = tables.tag_mask + 1 + gap_error(tables.size) * TOP_KEY
+    # Keys are summed by block. None is larger than the bias, and the coefficients of all pairs add
+    # up to total**2 in size: once for the sum, and twice for the running weights of tagged keys.
+    tables.summing_error = (BLOCK + tables.n_blocks + TERM_ROUNDINGS) * ROUNDING * KEY_BIAS * (
+        coefficients + 3 * total * total
     )
     return True
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
     if problem.metric != MAGNITUDE or problem.kind != CLASSES:
+        return NULL
+    if problem.loss not in (ABSOLUTE, PEARSON):
         return NULL
     cdef size_t i, n = problem.n_samples
     cdef int feature
@@ -149,7 +156,7 @@ cdef void* make_scratch(const void* tables, Arena* arena) noexcept nogil:
     cdef f32v* means = <f32v*> allocate(arena, 2 * (<Tables*> tables).n_blocks * sizeof(f32v))
     if arena.failed:
         return NULL
-    keys[0], keys[problem.n_samples + 1] = i16_splat(-32768), i16_splat(32767)
+    keys[0], keys[problem.n_samples + 1] = i16_splat(-KEY_BIAS), i16_splat(KEY_BIAS - 1)
     scratch.prefix_squares, scratch.keys, scratch.block_means = squares, <i32v*> keys + 1, means
     return scratch
 
@@ -173,8 +180,7 @@ cdef inline void _load_keys(
         x = (<const f32v*> (rows + i * width))[0]
         squares = x * x + prefix_squares[i]
         key = i32_from_f32(squares * fine_rsqrt(squares) * gain) & kept
-        # Flipping the top bit orders unsigned keys as signed ones.
-        key ^= i32_splat(tags[i] | 0x8000)
+        key ^= i32_splat(tags[i] | KEY_BIAS)
         keys[i] = i32_select(bits, i32_shift_left(key, 16 * half), keys[i])
 
 
