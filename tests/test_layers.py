@@ -11,9 +11,9 @@ LAYERS = (
     ("__main__", "cli", "estimators"),
     ("report",),
     ("plot",),
-    ("study",),
+    ("study", "speech"),
     ("loading", "datasets"),
-    ("search", "clusters", "outliers", "maps", "speech", "io"),
+    ("search", "clusters", "outliers", "maps", "io"),
     ("capi",),
     ("targets", "_core", "_kernels"),
 )

@@ -13,7 +13,7 @@ import simmap
 
 SOURCE = Path(__file__).parents[1] / "src" / "simmap"
 LISTED = Path(__file__).with_name("public_names.txt").read_text().split()
-STILL_TO_MEND = {"clusters", "datasets", "plot", "search", "speech", "targets"}
+STILL_TO_MEND = {"clusters", "datasets", "plot", "search", "targets"}
 
 
 def public_modules():

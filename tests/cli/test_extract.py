@@ -10,9 +10,8 @@ import soundfile
 from numpy.testing import assert_allclose
 
 from simmap.cli import main
-from simmap.cli._extract_summary import missing_summary
 from simmap.speech import cepstral_frames
-from simmap.speech._feature_table import FeatureTable
+from simmap.speech._feature_table import FeatureTable, closing_notes
 from tests.speech.made import RATE, textgrid, voice
 
 pytest.importorskip("parselmouth")
@@ -135,9 +134,9 @@ def test_a_mistake_is_one_line_and_loses_nothing(simmap, options, message):
 @pytest.mark.parametrize(
     ("gaps", "advice"),
     [
-        ([np.s_[:, 0]], "--missing drop-columns"),
-        ([np.s_[0, 1:]], "--missing drop-rows"),
-        ([np.s_[:, :2], np.s_[0, :4]], "--missing drop-rows --exclude a,b"),
+        ([np.s_[:, 0]], "missing='drop-columns'"),
+        ([np.s_[0, 1:]], "missing='drop-rows'"),
+        ([np.s_[:, :2], np.s_[0, :4]], "missing='drop-rows' exclude=['a', 'b']"),
     ],
 )
 def test_the_advice_keeps_the_most_values(gaps, advice):
@@ -147,4 +146,4 @@ def test_the_advice_keeps_the_most_values(gaps, advice):
     files, names = tuple(map(str, range(20))), tuple("abcde")
     reasons = {(files[row], names[column]): "why" for row, column in np.argwhere(np.isnan(values))}
     table = FeatureTable(values, names, files, reasons, {}, (), {}, {})
-    assert missing_summary(table)[-1].endswith(advice)
+    assert closing_notes(table)[-1].endswith(advice)

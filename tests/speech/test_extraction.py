@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
-from simmap import InputError
-from simmap.speech import cepstra, extract_features, prosody, read_audio
+from simmap import InputError, load_result
+from simmap.speech import cepstra, cepstral_frames, extract_features, prosody, read_audio
 from tests.speech.made import RATE, hiss, textgrid, voice
 
 pytest.importorskip("parselmouth")
@@ -63,3 +64,27 @@ def test_bad_options_stop_the_run(tmp_path, options, message):
     save(tmp_path / "a.wav", hiss(0.2))
     with pytest.raises(InputError, match=message):
         extract_features(tmp_path, **options)
+
+
+def test_results_are_saved_and_opened(tmp_path):
+    save(tmp_path / "a.wav", voice(0.5, 110))
+    save(tmp_path / "b.wav", "text")
+    with pytest.warns(UserWarning, match="Skipped .*b.wav"):
+        results = (
+            extract_features(tmp_path, meta=pd.DataFrame({"id": ["a", "b"], "age": [61, 58]})),
+            cepstral_frames(tmp_path),
+        )
+    for result in results:
+        result.save(tmp_path / "saved.json")
+        opened = load_result(tmp_path / "saved.json")
+        pd.testing.assert_frame_equal(opened.to_frame(), result.to_frame())
+        assert (opened.notes, opened.skipped) == (result.notes, result.skipped)
+
+
+def test_the_cepstral_options_have_one_set_of_defaults():
+    defaults = cepstra.__kwdefaults__.items()
+    assert defaults <= cepstral_frames.__kwdefaults__.items()
+    assert dict(defaults - extract_features.__kwdefaults__.items()).keys() == {
+        "kind",
+        "remove_silence",
+    }

@@ -244,7 +244,7 @@ def test_an_own_track_needs_no_praat(monkeypatch):
         ({"f0": [100, 100]}, "pitch_track"),
         ({"f0": pitch_track([100] * 200, step=0.01)}, "lasts 1.00 s"),
         ({"f0_range": (300, 100)}, "ceiling"),
-        ({"f0_range": 75}, "floor, ceiling"),
+        ({"f0_range": 75}, "floor and ceiling"),
     ],
 )
 def test_bad_options_are_named(options, message):

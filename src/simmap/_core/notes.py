@@ -60,7 +60,7 @@ def _as_keyword(name: str, value: object) -> str:
     return name if value is ... else f"{name}={value!r}"
 
 
-_spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_keyword)
+spelling: ContextVar[Spelling] = ContextVar("spelling", default=_as_keyword)
 
 
 def option(name: str, value: object = ...) -> str:
@@ -69,14 +69,14 @@ def option(name: str, value: object = ...) -> str:
     >>> option("missing", "drop-rows"), option("subjects")
     ("missing='drop-rows'", 'subjects')
     """
-    return _spelling.get()(name, value)
+    return spelling.get()(name, value)
 
 
 @contextmanager
-def options_spelled(spelling: Spelling) -> Iterator[None]:
+def options_spelled(way: Spelling) -> Iterator[None]:
     """Let another interface spell the options in messages."""
-    token = _spelling.set(spelling)
+    token = spelling.set(way)
     try:
         yield
     finally:
-        _spelling.reset(token)
+        spelling.reset(token)

@@ -18,6 +18,8 @@ FORMAT = "simmap results"
 # Each saved kind's class, by name, so that opening a file imports only what it holds.
 KINDS = {
     "cluster analysis": "simmap.clusters:ClusterAnalysis",
+    "cepstral frames": "simmap.speech:CepstralFrames",
+    "feature table": "simmap.speech:FeatureTable",
     "search": "simmap.search:SearchResult",
     "permutation test": "simmap.search:PermutationResult",
     "stability": "simmap.search:StabilityResult",

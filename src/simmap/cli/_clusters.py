@@ -41,7 +41,7 @@ from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarnin
 def command(
     table: Keywords,
     dependence: Keywords,
-    audio: inputs.AudioOptions,
+    audio: Keywords,
     max_clusters: int | None,
     scale: str,
     output: Path | None,

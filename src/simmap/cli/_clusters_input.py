@@ -9,30 +9,13 @@ from click.core import ParameterSource
 
 from simmap._core.errors import InputError
 from simmap._core.features import Features
-from simmap._core.wording import counted
-from simmap.cli._cepstral_options import KINDS, CepstralOptions, cepstral_options, resample_option
-from simmap.cli._options import gathered, grouped, note, show_progress
+from simmap.cli._cepstral_options import AUDIO_OPTIONS, KINDS
+from simmap.cli._options import grouped, note, show_progress
 from simmap.cli._table_options import SUBJECT_OPTIONS, Keywords, load
 from simmap.speech._audio import is_audio
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class AudioOptions:
-    """What the user said about recordings; None where they said nothing."""
-
-    kind: str | None
-    resample: int | None
-    cepstral: CepstralOptions
-
-    @property
-    def given(self) -> dict[str, Any]:
-        own = {"kind": self.kind, "resample": self.resample}
-        return {
-            name: value for name, value in own.items() if value is not None
-        } | self.cepstral.given
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +45,14 @@ _AUDIO_OPTIONS = (
         type=click.Choice(KINDS, case_sensitive=False),
         help="Audio: the kind of cepstrum.  [default: mfcc]",
     ),
-    cepstral_options,
-    resample_option,
+    *AUDIO_OPTIONS,
 )
 row_options = grouped("dependence", *_ROW_OPTIONS)
-audio_options = gathered(AudioOptions, "audio", _AUDIO_OPTIONS)
+audio_options = grouped("audio", *_AUDIO_OPTIONS)
 
 
 def load_rows(
-    table: Keywords, dependence: Keywords, audio: AudioOptions, n_threads: int | None
+    table: Keywords, dependence: Keywords, audio: Keywords, n_threads: int | None
 ) -> Rows:
     if dependence["independent_rows"] and (dependence["ordered"] or dependence["subjects"]):
         raise click.UsageError("--independent-rows rules out --ordered and --subjects.")
@@ -79,8 +61,8 @@ def load_rows(
     return _table_rows(table, dependence, audio)
 
 
-def _table_rows(table: Keywords, dependence: Keywords, audio: AudioOptions) -> Rows:
-    if audio.given:
+def _table_rows(table: Keywords, dependence: Keywords, audio: Keywords) -> Rows:
+    if any(value is not None for value in audio.values()):
         raise click.UsageError("The options for cepstra go with audio files, not with a table.")
     ordered, independent = dependence.pop("ordered"), dependence["independent_rows"]
     if ordered and dependence["subjects"] is None:
@@ -91,9 +73,9 @@ def _table_rows(table: Keywords, dependence: Keywords, audio: AudioOptions) -> R
 
 
 def _audio_rows(
-    table: Keywords, dependence: Keywords, audio: AudioOptions, n_threads: int | None
+    table: Keywords, dependence: Keywords, audio: Keywords, n_threads: int | None
 ) -> Rows:
-    from simmap.speech import MixedRatesError, cepstral_frames
+    from simmap.speech import cepstral_frames
 
     if others := [path for path in table["source"] if not (path.is_dir() or is_audio(path))]:
         raise InputError(f"{others[0]} is not audio. Give either tables or audio, not both.")
@@ -101,24 +83,19 @@ def _audio_rows(
     for_tables = {*table, "subjects", "subject_pattern"} - {"source"}
     if any(origin(name) is not ParameterSource.DEFAULT for name in for_tables):
         raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
-    options = {"remove_silence": True, **audio.given}
-    try:
-        frames = cepstral_frames(
-            table["source"], progress=show_progress(), n_threads=n_threads, **options
-        )
-    except MixedRatesError as error:
-        raise InputError(error.advice("--resample ")) from None
-    for sentence in frames.notes:
-        note(f"Warning: {sentence}" if sentence.startswith("Skipped") else sentence)
-    note(
-        f"{len(frames.values):,} frames of {len(frames.names)} {frames.settings['kind'].upper()} "
-        f"coefficients, from {counted(len(frames.files), 'file')} at {frames.rate} Hz."
+    options = {name: value for name, value in audio.items() if value is not None}
+    options.setdefault("remove_silence", True)
+    frames = cepstral_frames(
+        table["source"], progress=show_progress(), n_threads=n_threads, **options
     )
-    recorded = ("kind", *vars(audio.cepstral), "resample")
+    for each in frames.notes:
+        if not each.is_warning:
+            note(each)
+    note(f"{frames.summary}.")
     return Rows(
         Features.from_table(frames.to_frame()),
         (*frames.files, *frames.skipped),
         ordered=not dependence["independent_rows"],
-        cepstra={name: frames.settings[name] for name in recorded} | {"rate": frames.rate},
+        cepstra={name: frames.settings[name] for name in audio} | {"rate": frames.rate},
         some_skipped=bool(frames.skipped),
     )

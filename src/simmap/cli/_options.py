@@ -185,6 +185,8 @@ def as_flag(name: str, value: object) -> str:
     flag = _FLAGS.get(name, name.removeprefix("n_").replace("_", "-"))
     if value is ... or value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
+    if name.endswith("_range") and isinstance(value, tuple):
+        return f"--{flag} {value[0]:g} {value[1]:g}"
     words = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     return f"--{flag} {quote(words)}"
 

@@ -34,6 +34,9 @@ def word_accuracy(transcript: str | Iterable[str], *, reference: str | Iterable[
 
     Case and punctuation do not count. Many insertions can make it negative.
 
+    Returns:
+        The accuracy in percent.
+
     >>> word_accuracy("the north wind and a sun", reference="The North Wind and the Sun were...")
     71.42857142857143
     """

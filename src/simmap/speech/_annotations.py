@@ -30,6 +30,9 @@ def read_words(path: PathLike, *, tier: str | None = None) -> list[Word]:
 
     By default they come from the only interval tier, or else the one named "words".
 
+    Returns:
+        (start, end, text) for each word, with times in seconds.
+
     >>> read_words("s07.TextGrid")[0]  # doctest: +SKIP
     Word(start=0.31, end=0.45, text='The')
     """
@@ -83,12 +86,12 @@ def read_pitch_track(
 
     Praat's pitch listing is such a table. Unvoiced frames are 0, negative, empty or left out.
 
+    Returns:
+        The track, to pass as `f0`.
+
     >>> prosody(*read_audio("s07.wav"), f0=read_pitch_track("s07.csv"))  # doctest: +SKIP
     """
-    return load_pitch_track(Source(Path(path), encoding=encoding, decimal=decimal))
-
-
-def load_pitch_track(source: Source) -> PitchTrack:
+    source = Source(Path(path), encoding=encoding, decimal=decimal)
     if source.path.suffix.lower() == ".pitch":
         return track_of(_praat_object(source, "Pitch"))
     table = load_table(source)
@@ -114,13 +117,13 @@ def load_pitch_track(source: Source) -> PitchTrack:
 def read_word_classes(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:
     """Read a table with the columns "word" and "class". A word may be listed in several classes.
 
+    Returns:
+        Each class's words, to pass as `classes`.
+
     >>> read_word_classes("classes.csv")  # doctest: +SKIP
     {'noun': ['wind', 'sun'], 'verb': ['were']}
     """
-    return load_word_classes(Source(Path(path), encoding=encoding))
-
-
-def load_word_classes(source: Source) -> dict[str, list[str]]:
+    source = Source(Path(path), encoding=encoding)
     frame = load_table(source).frame
     columns = {str(name).casefold(): column for name, column in frame.items()}
     if not columns.keys() >= {"word", "class"}:
@@ -139,10 +142,11 @@ def load_word_classes(source: Source) -> dict[str, list[str]]:
     return dict(classes)
 
 
-def load_words_of_text(source: Source) -> list[str]:
+def read_text(path: PathLike, encoding: str) -> str:
+    source = Source(Path(path), encoding=encoding)
     with source.text() as file:
         text = file.read()
     # UTF-16 without a byte-order mark is valid UTF-8, and would come apart into single letters.
     if "\0" in text.rstrip("\0"):
         raise source.not_text()
-    return spoken_words(text)
+    return text

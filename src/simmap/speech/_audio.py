@@ -35,6 +35,9 @@ class Audio(NamedTuple):
 def is_audio(path: PathLike) -> bool:
     """Whether the name ends as an audio file's does.
 
+    Returns:
+        True for the endings that `find_audio` looks for.
+
     >>> is_audio("vowel.WAV"), is_audio("voices.csv")
     (True, False)
     """
@@ -45,6 +48,9 @@ def find_audio(paths: Paths) -> list[Path]:
     """The files named, and the audio files in and below the folders named, each once.
 
     A folder's files come in natural order (take2 before take10), without hidden ones.
+
+    Returns:
+        Their paths.
 
     >>> find_audio(["patients", "extra/s07.wav"])  # doctest: +SKIP
     """
@@ -125,6 +131,9 @@ def check_resample(rate: object) -> int:
 
 def read_audio(path: PathLike, *, resample: int | None = None) -> Audio:
     """Read a recording, averaging its channels. It keeps its rate unless `resample` gives one.
+
+    Returns:
+        The signal and its rate.
 
     >>> signal, rate = read_audio("vowel.wav")  # doctest: +SKIP
     """

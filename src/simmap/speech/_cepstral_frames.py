@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from simmap._core.errors import InputError
 from simmap._core.labels import read_only
+from simmap._core.notes import Note, warn
 from simmap._core.progress import Progress, progress_reporter
-from simmap._core.results import Settings, notebook_html
+from simmap._core.results import Result, Settings
+from simmap._core.storage import Record, stored_names, stored_numbers, stored_positions
+from simmap._core.wording import counted
 from simmap.speech import _recordings as recordings
 from simmap.speech._audio import Audio, Paths, find_audio, read_audio
 from simmap.speech._cepstrum import cepstra
@@ -19,10 +22,14 @@ from simmap.speech._signals import Floats, Positions
 if TYPE_CHECKING:
     import pandas as pd
 
+CEPSTRAL_DEFAULTS: Mapping[str, Any] = cepstra.__kwdefaults__ or {}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CepstralFrames:
+class CepstralFrames(Result):
     """Frames x coefficients: one file after another, each in time order."""
+
+    KIND = "cepstral frames"
 
     values: Floats
     files: tuple[Path, ...]
@@ -32,9 +39,8 @@ class CepstralFrames:
     rate: int
     skipped: Mapping[Path, str]
     """Why each of the other files gave none."""
-    notes: tuple[str, ...]
-    """Sentences for the user about skipped files and resampling."""
-    settings: Mapping[str, Any]
+    notes: tuple[Note, ...]
+    settings: Settings
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,26 +53,36 @@ class CepstralFrames:
         index = pd.Index(map(str, self.files), name="file")[self.file_of_frame]
         return pd.DataFrame(self.values, index=index, columns=list(self.names))
 
-    def __repr__(self) -> str:
-        n_frames, n_coefficients = self.values.shape
+    @property
+    def summary(self) -> str:
         return (
-            f"CepstralFrames({n_frames:,} frames x {n_coefficients} {self.settings['kind']}, "
-            f"{len(self.files):,} files at {self.rate} Hz, {len(self.skipped):,} skipped)"
+            f"{len(self.values):,} frames of {len(self.names)} {self.settings.kind.upper()} "
+            f"coefficients, from {counted(len(self.files), 'file')} at {self.rate} Hz"
         )
 
-    def _repr_html_(self) -> str:
-        return notebook_html(repr(self), self.to_frame())
+    def _to_record(self) -> Record:
+        own = {name: vars(self)[name] for name in ("values", "file_of_frame", "rate")}
+        run = recordings.run_to_record(self.skipped, self.notes, self.settings)
+        return own | run | {"files": list(map(str, self.files))}
+
+    @classmethod
+    def _from_record(cls, record: Record) -> Self:
+        values = stored_numbers(record, "values", None, None)
+        files = tuple(map(Path, stored_names(record, "files")))
+        owners = stored_positions(record, "file_of_frame", len(values), below=len(files))
+        return cls(values, files, owners, record["rate"], **recordings.run_from_record(record))
 
 
 def coefficient_names(kind: str, count: int) -> tuple[str, ...]:
     return tuple(f"{kind}{number}" for number in range(1, count + 1))
 
 
-def cepstral_settings(options: Mapping[str, Any], rate: int | None) -> dict[str, Any]:
-    """All options of `cepstra`. Trying them out here keeps a bad one from being blamed on files."""
+def cepstral_settings(arguments: Mapping[str, Any], rate: int | None) -> dict[str, Any]:
+    """The options of `cepstra` among these, tried out so that files are not blamed for them."""
+    options = {name: arguments[name] for name in CEPSTRAL_DEFAULTS}
     if rate is not None:
         cepstra([], rate, **options)
-    return {**(cepstra.__kwdefaults__ or {}), **options}
+    return options
 
 
 def frames_of(audio: Audio, settings: Mapping[str, Any]) -> Floats:
@@ -78,19 +94,40 @@ def frames_of(audio: Audio, settings: Mapping[str, Any]) -> Floats:
 
 
 def cepstral_frames(
-    paths: Paths, *, resample: int | None = None, progress: Progress = False, **options: Any
+    paths: Paths,
+    *,
+    kind: str = "mfcc",
+    resample: int | None = None,
+    window: float = 0.030,
+    shift: float = 0.015,
+    preemphasis: float | None = 0.97,
+    remove_dc: bool = True,
+    remove_silence: bool = False,
+    silence_db: float = 30,
+    taper: str = "hamming",
+    n_coefficients: int | None = None,
+    n_fft: int | None = None,
+    n_mels: int = 24,
+    lpc_order: int = 10,
+    n_threads: int | None = None,
+    progress: Progress = False,
 ) -> CepstralFrames:
-    """Read files and folders, and stack their cepstra. `options` are those of `cepstra`.
+    """Read files and folders, and stack their cepstra. The options are those of `cepstra`.
 
-    Files that are unreadable, silent or shorter than a frame are listed in `.skipped`.
     Mixed sampling rates raise `MixedRatesError`, unless `resample` gives a common rate.
 
-    >>> frames = cepstral_frames("recordings", kind="rcc", remove_silence=True)  # doctest: +SKIP
-    >>> simmap.analyze_clusters(frames.values, 256, ordered=True)  # doctest: +SKIP
+    Returns:
+        The frames. Files that are unreadable, silent or shorter than a frame are in `.skipped`.
+
+    Examples:
+        >>> import soundfile
+        >>> soundfile.write("hum.wav", np.sin(np.arange(8000) / 9), 8000)
+        >>> cepstral_frames("hum.wav", kind="rcc")
+        CepstralFrames: 65 frames of 12 RCC coefficients, from 1 file at 8000 Hz
     """
     files = find_audio(paths)
     rate, notes = recordings.common_rate(files, resample, required=True)
-    settings = cepstral_settings(options, rate)
+    settings = cepstral_settings(locals(), rate)
 
     parts, skipped = {}, {}
     with progress_reporter(progress, len(files), label="Cepstra", unit="files") as report:
@@ -102,6 +139,8 @@ def cepstral_frames(
             report(done)
     if rate is None or not parts:
         raise recordings.nothing_usable(skipped)
+    notes += recordings.skip_notes(skipped)
+    warn(notes)
 
     values = np.concatenate(list(parts.values()))
     file_of_frame = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
@@ -111,6 +150,6 @@ def cepstral_frames(
         file_of_frame=read_only(file_of_frame),
         rate=rate,
         skipped=skipped,
-        notes=(*notes, *recordings.skip_notes(skipped)),
+        notes=tuple(notes),
         settings=Settings(**settings, resample=resample),
     )

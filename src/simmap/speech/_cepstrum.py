@@ -71,6 +71,9 @@ def cepstra(
         n_fft: The length that frames are padded to. By default they are not padded.
         n_mels: The number of mel filters, from 0 Hz to half the rate.
 
+    Returns:
+        An array, frames x coefficients.
+
     >>> noise = np.random.default_rng(0).normal(size=8000)
     >>> cepstra(noise, 8000).shape, cepstra(noise, 8000, kind="lpcc", shift=0.005).shape
     ((65, 12), (195, 10))
@@ -109,6 +112,9 @@ def lpc(frame: ArrayLike, order: int) -> Floats:
 
     The model is 1/(1 + a1/z + ...), as in `scipy.signal.lfilter([1], a, x)`, and always stable.
 
+    Returns:
+        `order` + 1 coefficients.
+
     >>> lpc(0.5 ** np.arange(100), 1).round(6)
     array([ 1. , -0.5])
     """
@@ -123,6 +129,9 @@ def lpc(frame: ArrayLike, order: int) -> Floats:
 
 def lpc_to_cepstrum(polynomial: ArrayLike, n_coefficients: int) -> Floats:
     """c1, c2, ... of the model 1/(1 + a1/z + ...), given as [1, a1, ...].
+
+    Returns:
+        `n_coefficients` values, without c0.
 
     >>> lpc_to_cepstrum([1, -0.5], 3).round(6)
     array([0.5     , 0.125   , 0.041667])

@@ -52,6 +52,9 @@ def pitch_track(
 
     Zero, negative and NaN values are unvoiced, and so are frames that `times` leaves out.
 
+    Returns:
+        The track on evenly spaced frames, to pass as `f0`.
+
     >>> pitch_track([100, 102, 110], times=[0.10, 0.11, 0.14]).f0
     array([100., 102.,   0.,   0., 110.])
     """

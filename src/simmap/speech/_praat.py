@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simmap._core.errors import InputError, import_extra
+from simmap._core.notes import option
 from simmap.speech._measures import mean, ratio, sd
 from simmap.speech._pitch import HIGHEST_F0, PitchTrack, voiced_runs
 from simmap.speech._signals import Floats, check_number
@@ -48,7 +49,7 @@ def track_of(pitch: Any) -> PitchTrack:
 def check_f0_range(f0_range: F0Range | None) -> None:
     if f0_range is not None:
         if np.shape(f0_range) != (2,):
-            raise InputError(f"f0_range must be (floor, ceiling) in Hz; got {f0_range!r}.")
+            raise InputError(f"{option('f0_range')} takes floor and ceiling; got {f0_range!r}.")
         floor = check_number("The F0 floor", f0_range[0], LOW_FLOOR, HIGHEST_F0, "Hz")
         check_number("The F0 ceiling", f0_range[1], floor + 1, HIGHEST_F0, "Hz")
 

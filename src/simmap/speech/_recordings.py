@@ -6,6 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from simmap._core.errors import InputError
+from simmap._core.notes import DataWarning, Note, option
+from simmap._core.results import Settings
+from simmap._core.storage import Record
 from simmap.speech._audio import Audio, check_resample, stored_rate
 
 # One stray file below this rate must not lead users to throw away most of the others' speech.
@@ -15,21 +18,10 @@ TELEPHONE_RATE = 8000
 class MixedRatesError(InputError):
     """Cepstra were asked of recordings at several rates, where they describe different bands."""
 
-    def __init__(self, mix: str, advised_rate: int) -> None:
-        super().__init__(mix, advised_rate)
-        self.mix, self.advised_rate = mix, advised_rate
-
-    def advice(self, option: str) -> str:
-        """The message, with the way out as an interface spells it, such as "--resample "."""
-        return f"{self.mix} Their cepstra cannot be compared: pass {option}{self.advised_rate}."
-
-    def __str__(self) -> str:
-        return self.advice("resample=")
-
 
 def common_rate(
     files: Iterable[Path], resample: int | None, *, required: bool
-) -> tuple[int | None, list[str]]:
+) -> tuple[int | None, list[Note]]:
     """The (lowest) rate of the analysis, None if no file can be read; and notes on the rates."""
     groups = defaultdict(list)
     for file in files:
@@ -42,13 +34,15 @@ def common_rate(
             f"{len(group):,} at {rate} Hz ({group[0].name}{', ...' * (len(group) > 1)})"
             for rate, group in sorted(groups.items())
         )
-        notes.append(f"The recordings differ in sampling rate: {', '.join(parts)}.")
+        mix = f"The recordings differ in sampling rate: {', '.join(parts)}."
+        if required and resample is None:
+            way_out = option("resample", max(min(groups), TELEPHONE_RATE))
+            raise MixedRatesError(f"{mix} Their cepstra cannot be compared: pass {way_out}.")
+        notes.append(Note(mix, None if resample else DataWarning))
     if resample is None:
-        if notes and required:
-            raise MixedRatesError(notes[0], max(min(groups), TELEPHONE_RATE))
         return min(groups, default=None), notes
     if groups.keys() - {check_resample(resample)}:
-        notes.append(f"Resampled to {resample} Hz.")
+        notes.append(Note(f"Resampled to {resample} Hz."))
     return resample, notes
 
 
@@ -69,5 +63,21 @@ def nothing_usable(skipped: Mapping[Path, str]) -> InputError:
     return InputError(f"{file}: {reason}{others}")
 
 
-def skip_notes(skipped: Mapping[Path, str]) -> list[str]:
-    return [f"Skipped {file}: {reason}" for file, reason in skipped.items()]
+def skip_notes(skipped: Mapping[Path, str]) -> list[Note]:
+    return [Note(f"Skipped {file}: {reason}", DataWarning) for file, reason in skipped.items()]
+
+
+def run_to_record(skipped: Mapping[Path, str], notes: Iterable[Note], settings: Settings) -> Record:
+    return {
+        "skipped": {str(file): reason for file, reason in skipped.items()},
+        "notes": [(text, text.is_warning) for text in notes],
+        "settings": dict(settings),
+    }
+
+
+def run_from_record(record: Record) -> Record:
+    return {
+        "skipped": {Path(file): reason for file, reason in record["skipped"].items()},
+        "notes": tuple(Note(text, DataWarning if bad else None) for text, bad in record["notes"]),
+        "settings": Settings(**record["settings"]),
+    }

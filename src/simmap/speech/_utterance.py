@@ -35,6 +35,9 @@ def prosody(
         f0_range: Where Praat looks for F0. By default that is its standard (75, 600) Hz, with
             a lower floor for a deep voice and a lower ceiling if stray values call for one.
 
+    Returns:
+        The features by name.
+
     >>> vowel = prosody(np.sin(2 * np.pi * 120 * np.arange(8000) / 8000), 8000)
     >>> round(vowel["f0_mean_hz"]), vowel.attrs["reasons"]["pause_duration_mean_s"]
     (120, 'no pauses')

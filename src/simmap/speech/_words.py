@@ -1,6 +1,6 @@
 """Prosody word by word, where the times of the words are known."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from math import nan
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,6 +48,9 @@ def word_features(
     `words` holds (start, end, text), as from `read_words`. Semitones count from the recording's
     median F0. A word without voicing has no F0 features; no pause comes before the first word.
 
+    Returns:
+        A frame indexed by word.
+
     >>> tone = np.sin(2 * np.pi * 120 * np.arange(8000) / 8000)
     >>> word_features(tone, 8000, [(0.0, 0.25, "one"), (0.75, 1.0, "two")])["pause_before_s"]
     word
@@ -77,6 +80,9 @@ def word_prosody(
     `word_*` averages `word_features` over all words, and `word_CLASS_*` over one of `classes`.
     `passage_*` averages the 15 global features over consecutive passages of 15 words.
     What cannot be measured is NaN, and `.attrs["reasons"]` says why.
+
+    Returns:
+        The features by name.
 
     >>> tone = np.sin(2 * np.pi * 120 * np.arange(8000) / 8000)
     >>> words = [(0.0, 0.25, "the"), (0.5, 1.0, "sun")]
@@ -124,7 +130,9 @@ def check_words(words: Iterable[tuple[float, float, str]], duration: float) -> l
 
 
 def word_measures(
-    contours: Contours, words: Iterable[tuple[float, float, str]], classes: Mapping[str, set[str]]
+    contours: Contours,
+    words: Iterable[tuple[float, float, str]],
+    classes: Mapping[str, Collection[str]],
 ) -> Measures:
     checked = check_words(words, contours.duration)
     features = _per_word(contours, checked)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from simmap._core.errors import TooLargeError
+from simmap._core.notes import Spelling, spelling
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -29,10 +30,7 @@ def mapped(
         yield map(function, jobs)
         return
     batch = min(1 + len(jobs) // (BATCHES_PER_WORKER * n_workers), LARGEST_BATCH)
-    # With the default handler, Ctrl-C ends a worker at once and quietly, even inside Praat.
-    pool = ProcessPoolExecutor(
-        n_workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
-    )
+    pool = ProcessPoolExecutor(n_workers, initializer=_start, initargs=(spelling.get(),))
     try:
         yield pool.map(function, jobs, chunksize=batch)
     except BrokenProcessPool as error:
@@ -41,3 +39,9 @@ def mapped(
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start(parents_spelling: Spelling) -> None:
+    # With the default handler, Ctrl-C ends a worker at once and quietly, even inside Praat.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    spelling.set(parents_spelling)
