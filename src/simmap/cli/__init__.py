@@ -82,6 +82,7 @@ def _run(arguments: list[str]) -> None:
         # A name that the console cannot show must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), options_spelled(as_flag):
+        warnings.simplefilter("default", SimmapWarning)
         warnings.showwarning = lambda message, *_, **__: note(Note(str(message), SimmapWarning))
         with group.make_context("simmap", arguments or ["--help"]) as context:
             group.invoke(context)
