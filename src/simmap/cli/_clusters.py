@@ -64,7 +64,7 @@ def command(
     check_outputs([output, labels, plot], rows.inputs)
     with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
         result = analyze_clusters(
-            rows.features,
+            rows.X,
             max_clusters,
             scale=scale,
             ordered=rows.ordered,

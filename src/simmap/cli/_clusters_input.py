@@ -1,80 +1,59 @@
 """What `simmap clusters` reads: a table or recordings, and which of their rows belong together."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import click
 from click.core import ParameterSource
 
 from simmap._core.errors import InputError
-from simmap._core.features import Features
 from simmap.cli._cepstral_options import AUDIO_OPTIONS, KINDS
 from simmap.cli._options import grouped, note, show_progress
 from simmap.cli._table_options import SUBJECT_OPTIONS, Keywords, load
 from simmap.speech._audio import is_audio
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-@dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(NamedTuple):
     """What is clustered, from a table or from audio."""
 
-    features: Features
+    X: Any
     inputs: tuple[Path, ...]
     ordered: bool
-    subjects: "pd.Series | None" = None
-    cepstra: dict[str, Any] | None = None
+    subjects: Any = None
+    cepstra: Keywords | None = None
     some_skipped: bool = False
 
 
-_ROW_OPTIONS = (
-    click.option(
-        "--ordered",
-        is_flag=True,
-        default=None,
-        help="The rows are consecutive frames.  [default: for audio, HTK and Kaldi]",
-    ),
-    *SUBJECT_OPTIONS,
+_ORDERED = "The rows are consecutive frames.  [default: for audio, HTK and Kaldi]"
+row_options = grouped(
+    "dependence", click.option("--ordered", is_flag=True, help=_ORDERED), *SUBJECT_OPTIONS
 )
-_AUDIO_OPTIONS = (
-    click.option(
-        "--kind",
-        type=click.Choice(KINDS, case_sensitive=False),
-        help="Audio: the kind of cepstrum.  [default: mfcc]",
-    ),
+_KIND = click.Choice(KINDS, case_sensitive=False)
+audio_options = grouped(
+    "audio",
+    click.option("--kind", type=_KIND, help="Audio: the kind of cepstrum.  [default: mfcc]"),
     *AUDIO_OPTIONS,
 )
-row_options = grouped("dependence", *_ROW_OPTIONS)
-audio_options = grouped("audio", *_AUDIO_OPTIONS)
 
 
 def load_rows(
     table: Keywords, dependence: Keywords, audio: Keywords, n_threads: int | None
 ) -> Rows:
-    if dependence["independent_rows"] and (dependence["ordered"] or dependence["subjects"]):
+    ordered, independent = dependence.pop("ordered"), dependence["independent_rows"]
+    if independent and (ordered or dependence["subjects"]):
         raise click.UsageError("--independent-rows rules out --ordered and --subjects.")
     if any(path.is_dir() or is_audio(path) for path in table["source"]):
-        return _audio_rows(table, dependence, audio, n_threads)
-    return _table_rows(table, dependence, audio)
-
-
-def _table_rows(table: Keywords, dependence: Keywords, audio: Keywords) -> Rows:
+        return _audio_rows(table, audio, not independent, n_threads)
     if any(value is not None for value in audio.values()):
         raise click.UsageError("The options for cepstra go with audio files, not with a table.")
-    ordered, independent = dependence.pop("ordered"), dependence["independent_rows"]
-    if ordered and dependence["subjects"] is None:
-        dependence["independent_rows"] = True
-    dataset = load(table, **dependence)
-    ordered = not independent and (ordered or dataset.ordered)
-    return Rows(dataset.features, dataset.inputs, ordered, dataset.subjects)
+    dependence["independent_rows"] |= ordered and dependence["subjects"] is None
+    data = load(table, **dependence)
+    return Rows(
+        data.features, data.inputs, not independent and (ordered or data.ordered), data.subjects
+    )
 
 
-def _audio_rows(
-    table: Keywords, dependence: Keywords, audio: Keywords, n_threads: int | None
-) -> Rows:
+def _audio_rows(table: Keywords, audio: Keywords, ordered: bool, n_threads: int | None) -> Rows:
     from simmap.speech import cepstral_frames
 
     if others := [path for path in table["source"] if not (path.is_dir() or is_audio(path))]:
@@ -83,19 +62,10 @@ def _audio_rows(
     for_tables = {*table, "subjects", "subject_pattern"} - {"source"}
     if any(origin(name) is not ParameterSource.DEFAULT for name in for_tables):
         raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
-    options = {name: value for name, value in audio.items() if value is not None}
-    options.setdefault("remove_silence", True)
-    frames = cepstral_frames(
-        table["source"], progress=show_progress(), n_threads=n_threads, **options
-    )
-    for each in frames.notes:
-        if not each.is_warning:
-            note(each)
-    note(f"{frames.summary}.")
-    return Rows(
-        Features.from_table(frames.to_frame()),
-        (*frames.files, *frames.skipped),
-        ordered=not dependence["independent_rows"],
-        cepstra={name: frames.settings[name] for name in audio} | {"rate": frames.rate},
-        some_skipped=bool(frames.skipped),
-    )
+    given = {"remove_silence": True} | {k: v for k, v in audio.items() if v is not None}
+    found = cepstral_frames(table["source"], progress=show_progress(), n_threads=n_threads, **given)
+    for text in [*(each for each in found.notes if not each.is_warning), f"{found.summary}."]:
+        note(text)
+    cepstra = {name: found.settings[name] for name in audio} | {"rate": found.rate}
+    files = (*found.files, *found.skipped)
+    return Rows(found.to_frame(), files, ordered, None, cepstra, bool(found.skipped))
