@@ -62,7 +62,7 @@ def _audio_rows(table: Keywords, audio: Keywords, ordered: bool, n_threads: int 
     for_tables = {*table, "subjects", "subject_pattern"} - {"source"}
     if any(origin(name) is not ParameterSource.DEFAULT for name in for_tables):
         raise click.UsageError("Audio has no columns, so the options for tables do not apply.")
-    given = {"remove_silence": True} | {k: v for k, v in audio.items() if v is not None}
+    given: Keywords = {"remove_silence": True} | {k: v for k, v in audio.items() if v is not None}
     found = cepstral_frames(table["source"], progress=show_progress(), n_threads=n_threads, **given)
     for text in [*(each for each in found.notes if not each.is_warning), f"{found.summary}."]:
         note(text)
