@@ -61,7 +61,7 @@ def test_a_matrix_is_divided_only_if_it_passes_one():
         (targets.from_matrix, squareform([1, 1, 1]), "constant"),
         (targets.from_matrix, squareform([1, -1, 2]), "row 0, column 2"),
         (targets.from_matrix, squareform([1, np.nan, 2]), "row 0, column 2"),
-        (targets.from_matrix, np.triu(np.ones((3, 3))), "not symmetric"),
+        (targets.from_matrix, [[0, 1, 2], [1, 0, 3], [2, 4, 0]], "not symmetric"),
     ],
 )
 def test_unusable_targets_name_the_cause(make, values, cause):

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError, check_choice
-from simmap._core.labels import Labels, average_ranks, has_own_order, pandas_index, read_only
+from simmap._core.labels import Labels, average_ranks, has_own_order, read_only
 from simmap._core.resources import require_memory
+from simmap._core.squares import as_square
 
 __all__ = [
     "SHAPES",
@@ -195,18 +196,29 @@ def graded(scores: ArrayLike, *, shape: str = "distance") -> GradedTarget:
 
 
 def from_matrix(T: ArrayLike) -> MatrixTarget:
-    """A symmetric, non-negative matrix as a target, divided by its maximum if that is above 1.
+    """Distances as a target, divided by their maximum if that is above 1.
 
-    >>> from_matrix([[0, 1, 4], [1, 0, 2], [4, 2, 0]]).values[0]
-    array([0.  , 0.25, 1.  ])
+    Args:
+        T: A symmetric square; one triangle of it, with zeros or NaN in the other; a condensed
+            vector, as from SciPy's `pdist`; or scikit-bio's `DistanceMatrix`.
+
+    Returns:
+        The target. Similarities, which are highest on the diagonal, are refused.
+
+    Examples:
+        >>> from_matrix([1, 4, 2]).values[0]
+        array([0.  , 0.25, 1.  ])
     """
-    try:
-        given = np.asarray(T, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The target matrix must hold only numbers: {error}") from None
-    if given.ndim != 2 or given.shape[0] != given.shape[1] or given.size == 0:
-        raise InputError(f"The target matrix must be square, but its shape is {given.shape}.")
-    require_memory(2 * given.nbytes, f"A target of {len(given):,} rows")
+    given, index = as_square(T)
+    diagonal, mean = given.diagonal(), given.mean()
+    # A graded target's diagonal is not 0 under every shape, but is no higher than the rest.
+    tops_each_row = (diagonal >= given.max(axis=1)).all() and diagonal.mean() > mean
+    if tops_each_row or diagonal.mean() > mean + 0.05 * abs(mean):
+        raise InputError(
+            f"The target matrix is highest on its diagonal ({diagonal.mean():g}), as similarities "
+            "are. A target holds distances, with 0 for samples that are alike: subtract the "
+            f"values from {given.max():g}."
+        )
     largest = given.max()
     if not (given.min() >= 0 and np.isfinite(largest)):
         row, column = np.argwhere(~(np.isfinite(given) & (given >= 0)))[0]
@@ -224,4 +236,4 @@ def from_matrix(T: ArrayLike) -> MatrixTarget:
         )
     np.maximum(given, given.T, out=matrix)
     matrix /= max(largest, 1)
-    return MatrixTarget(read_only(matrix), pandas_index(T))
+    return MatrixTarget(read_only(matrix), index)

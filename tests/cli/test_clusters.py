@@ -127,7 +127,7 @@ def test_a_mistake_is_one_line(clusters, words, status, cause):
 def test_numbered_ids_get_a_warning_and_can_name_the_subjects(clusters):
     TABLE.assign(id=[f"S{row // 3}_{row % 3}" for row in TABLE.index]).to_csv("s.csv", index=False)
     found, notes = clusters("s.csv --json --quiet")
-    assert found["n_independent"] == 300
+    assert found["n_independent"] == 100
     assert "100 subjects" in notes
     found, notes = clusters("s.csv --json --quiet --subjects id --subject-pattern S[0-9]+")
     assert (found["n_independent"], notes) == (100, "")

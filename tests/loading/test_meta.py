@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from simmap import InputError
+from simmap import InputError, load_dataset
 from simmap.loading import join_meta
 
 
@@ -148,3 +148,31 @@ def test_two_files_without_names_join_by_position(load, save, voices):
     dataset = load(table, meta=meta, by_position=True, classes="meta_x0")
     assert dataset.target.labels.values.tolist() == classes
     assert dataset.features.names == ("x0", "x1")
+
+
+@pytest.mark.parametrize(
+    ("form", "ids"),
+    [
+        ("{id}_{take}.wav", ["P02", "P01", "P10"]),
+        ("{take}_{id}.au", ["ben", "anna", "anna_lena"]),
+        ("{id}a{take}.caf", ["P2", "P1", "P12"]),
+        ("data/{id}/{take}.wav", [2, 1, 3]),
+        ("take{take}/{id}.wav", ["ben", "anna", "carl"]),
+    ],
+)
+def test_a_speakers_row_joins_all_of_their_files(form, ids):
+    files = pd.DataFrame({"file": [form.format(id=id, take=take) for id in ids for take in (1, 2)]})
+    sheet = pd.DataFrame({"speaker": ids, "n": range(3)})[::-1]
+    joined, _ = join_meta(files, sheet, key="file")
+    assert joined["n"].tolist() == [0, 0, 1, 1, 2, 2]
+    assert joined["subject"].tolist() == [id for id in ids for _ in (1, 2)]
+    data = load_dataset(files.assign(F0=[1.5, 2, 3, 4, 5, 6]), meta=sheet, graded="n")
+    assert data.subjects.tolist() == joined["subject"].tolist()
+
+
+@pytest.mark.parametrize(
+    "files", [["hc/1_a.wav", "pd/1_a.wav", "pd/2_a.wav"], ["anna_1.wav", "ben_1.wav", "ben_2.wav"]]
+)
+def test_a_number_that_may_not_be_the_speakers_gets_no_label(partners, files):
+    with pytest.raises(InputError, match="Say how the rows"):
+        partners(files, [1, 2])

@@ -53,7 +53,7 @@ def test_a_column_that_is_no_measurement_is_set_aside_and_named(load, voices, na
     ("name", "values"),
     [
         ("level", np.resize([1, 2, 3], 40)),
-        ("age", np.sort(RNG.integers(50, 80, 40))),
+        ("score", np.sort(RNG.integers(50, 80, 40))),
         ("pulses", RNG.choice(500, 40, replace=False)),
         ("severity_index", RNG.integers(0, 30, 40)),
         ("index", RNG.normal(size=40)),
@@ -143,7 +143,7 @@ def test_several_tables_are_stacked_by_column_name(save, voices):
     [
         ("naranjo.csv", {"classes": "Status", "exclude": ("Recording,Gender",)}, (240, 44), []),
         ("parkinsons.data", {"classes": "status"}, (195, 22), []),
-        ("parkinsons_updrs.data", {"graded": "total_UPDRS"}, (5875, 20), ["'motor_UPDRS'"]),
+        ("parkinsons_updrs.data", {"graded": "total_UPDRS"}, (5875, 17), ["'motor_UPDRS'"]),
         ("sakar2013_train_data.txt", {"classes": "x28"}, (1040, 27), ["'x27'"]),
         (
             "LSVT_voice_rehabilitation.xlsx",

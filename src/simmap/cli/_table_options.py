@@ -17,6 +17,7 @@ _ROW = click.IntRange(min=0)
 _TABLE_OPTIONS = (
     columns_option("--features", help="Use only these columns, as in 'PPE,MFCC*,x1..x26'."),
     columns_option("--exclude", help="Do not use these columns as features."),
+    click.option("--where", multiple=True, metavar="TEST", help="Keep rows, as in 'age < 70'."),
     click.option("--id", metavar="COL", help="The column that names the rows."),
     click.option(
         "--missing",
@@ -25,7 +26,9 @@ _TABLE_OPTIONS = (
         show_default=True,
         help="What to do about missing values.",
     ),
+    click.option("--missing-code", multiple=True, metavar="N,...", help="Such as -999, or age=99."),
     columns_option("--allow-text", help="Read these mixes of numbers and words as text."),
+    click.option("--transpose", is_flag=True, help="The table has a column for each sample."),
     click.option("--sheet", metavar="NAME", help="A sheet, or a .mat variable; or its number."),
     click.option("--header-row", type=_ROW, metavar="ROW", help="The row of names; 0 for none."),
 )
@@ -44,6 +47,7 @@ SUBJECT_OPTIONS = (
     click.option("--subjects", metavar="COL", help="Whose row it is.  [default: as the ids show]"),
     click.option("--subject-pattern", metavar="REGEX", help="Its part to use, as in 'S[0-9]+'."),
     click.option("--independent-rows", is_flag=True, help="Take each row for a subject."),
+    click.option("--per-subject", type=click.Choice(["mean"]), help="Average a subject's rows."),
 )
 _TARGET_OPTIONS = (
     click.option("--classes", metavar="COL", help="Match this column's classes."),
@@ -52,6 +56,7 @@ _TARGET_OPTIONS = (
     click.option(
         "--shape", type=click.Choice(list(SHAPES)), help="For --graded; distance if none."
     ),
+    click.option("--pool", multiple=True, metavar="NAME=A,B", help="Take these classes as one."),
     *SUBJECT_OPTIONS,
     columns_option("--adjust", help="Remove the effects of these columns, such as age,sex."),
     columns_option("--strata", help="Shuffle labels only within these groups, such as sex."),

@@ -107,8 +107,8 @@ def read_table(
     return frame
 
 
-def load_table(source: Source) -> Table:
-    """Read a file of any known format."""
+def load_table(source: Source, *, samples: bool = True) -> Table:
+    """Read a file of any known format. Its rows are checked if they are to be `samples`."""
     source = source.unpacked()
     require_memory(2 * source.size, f"Reading {source.name}")
     reader = _reader_for(source)

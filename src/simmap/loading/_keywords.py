@@ -10,13 +10,27 @@ from simmap._core.results import Settings
 
 Names = str | Iterable[str] | None
 
-MISSING = ("error", "drop-rows", "drop-columns", "median")
+_CHOICES = {
+    "missing": ("error", "drop-rows", "drop-columns", "median"),
+    "decimal": (".", ","),
+    "per_subject": ("mean",),
+}
 _ONE_NAME = ("classes", "graded", "subjects", "id")
-_LISTS = ("adjust", "strata", "sort", "features", "exclude", "allow_text", "meta_sheet")
-_NEEDS = {"shape": "graded", "subject_pattern": "subjects"}
+_LISTS: tuple[str, ...] = (
+    "adjust",
+    "strata",
+    "sort",
+    "features",
+    "exclude",
+    "allow_text",
+    "meta_sheet",
+)
+_LISTS += ("where", "pool", "missing_code")
+_NEEDS = {"shape": "graded", "subject_pattern": "subjects", "pool": "classes"}
 _RIVALS = (
     ("classes", "graded", "matrix"),
     ("subjects", "independent_rows"),
+    ("per_subject", "independent_rows"),
     ("join", "by_position"),
 )
 
@@ -25,7 +39,10 @@ def checked(keywords: Mapping[str, Any]) -> Settings:
     """Any of the keywords, with each list as a tuple."""
     options = dict(keywords)
     for name, value in keywords.items():
-        if name in _LISTS:
+        if name in ("pool", "missing_code") and isinstance(value, Mapping):
+            rules = ((key, ",".join(map(str, as_tuple(each)))) for key, each in value.items())
+            options[name] = tuple(f"{key}={members}" for key, members in rules)
+        elif name in _LISTS:
             options[name] = as_tuple(value)
         elif name in ("source", "meta"):
             is_one = hasattr(value, "shape") or isinstance(value, Mapping)
@@ -41,9 +58,9 @@ def checked(keywords: Mapping[str, Any]) -> Settings:
             options[name] = str(value)
         elif name.endswith("header_row"):
             check_count(option(name), value, low=0)
-        elif name in ("missing", "decimal"):
-            check_choice(option(name), value, MISSING if name == "missing" else (".", ","))
-    given = {name for name, value in options.items() if value is not None and value is not False}
+        elif name in _CHOICES:
+            check_choice(option(name), value, _CHOICES[name])
+    given = {name for name, value in options.items() if _is_given(value)}
     for name, needed in _NEEDS.items():
         if name in given and needed not in given:
             raise OptionError(f"{option(name)} goes with {option(needed)}.")
@@ -51,6 +68,10 @@ def checked(keywords: Mapping[str, Any]) -> Settings:
         if len(both := [option(name) for name in rivals if name in given]) > 1:
             raise OptionError(f"Give {both[0]} or {both[1]}, not both.")
     return Settings(**options)
+
+
+def _is_given(value: Any) -> bool:
+    return bool(value) if isinstance(value, bool | tuple) else value is not None
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:

@@ -11,19 +11,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
+from simmap._core.marking import SUBJECT
 from simmap._core.notes import DataWarning, Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import counted, listed, quoted
 from simmap.io._columns import holds_numbers, is_counter_name, is_id_name
 from simmap.io._source import Source
 from simmap.io._table import Table
+from simmap.loading._id_parts import ENDING
 from simmap.loading._keywords import checked
 from simmap.loading._names import ColumnNames
+from simmap.loading._people import PERSON, named_role
+from simmap.loading._roles import file_columns
+from simmap.loading._speakers import speakers_of
 from simmap.loading._tables import TableSource, path_of, spelled, table_of
 
 NO_PARTNER = -1
 Parts = tuple[str, ...]
-_EXTENSION = re.compile(r"\.(?:wav|flac|ogg|opus|mp3|m4a|aiff?|sph|htk|mfc|txt|csv)$")
 
 
 def join_meta(
@@ -40,7 +44,9 @@ def join_meta(
 ) -> tuple[pd.DataFrame, tuple[Note, ...]]:
     """Add the columns of `meta` to a frame whose column `key` names recordings.
 
-    File names match with or without folder and ending. The keywords are those of `load_dataset`.
+    File names match with or without folder and ending. If `meta` has a row for each speaker, whose
+    id is a folder or a part of the names, that becomes the column "subject". The keywords are
+    those of `load_dataset`.
 
     Returns:
         The wider frame, with gaps in any row that has no partner, and notes on the join.
@@ -81,7 +87,11 @@ def _meta_tables(options: Settings, table: Table) -> Iterator[Table]:
         yield table_of(file, Source(Path("meta"), *form, "meta_"))
 
 
-def hint_at_other_sheets(table: Table) -> str:
+def hint_for_absent(table: Table, wanted: Iterable[object]) -> str:
+    """Where else a column that the table lacks may be."""
+    first = table.frame.iloc[:, 0]
+    if not holds_numbers(first) and {*map(str, wanted)} & {*first.iloc[:1000].tolist()}:
+        return f"A row has that name: if each column is a sample, pass {option('transpose', True)}."
     if not table.other_sheets or table.label_columns:
         return ""
     return (
@@ -109,11 +119,14 @@ def _joined(table: Table, meta: Table, options: Settings, key: str | None) -> Ta
         added = meta.frame.drop(columns=counters)
         notes.append(Note(f"Joined {meta.name} row by row."))
     else:
+        _refuse_ids_across(table, meta, options)
         ours, theirs = _key_columns(table, meta, options.join, key)
-        partners = _partners(table.frame[ours], meta, theirs)
+        partners, by_speaker = _partners(table.frame[ours], meta, theirs)
         notes += _report(table.frame[ours], meta, theirs, partners, partial)
         counters = [name for name in _counters(meta) if name in table.frame]
         added = meta.frame.drop(columns=[theirs, *counters])
+        if by_speaker and SUBJECT not in (*table.names, *added.columns):
+            added.insert(0, SUBJECT, meta.frame[theirs])
     added = added.reset_index(drop=True).reindex(partners).set_axis(table.frame.index)
 
     shared = added.columns.intersection(table.frame.columns)
@@ -145,6 +158,18 @@ def _joined(table: Table, meta: Table, options: Settings, key: str | None) -> Ta
     )
 
 
+def _refuse_ids_across(table: Table, meta: Table, options: Settings) -> None:
+    names = {id_form(name) for name in table.names[: 2 * len(meta.frame) + 10]}
+    for _, column in meta.frame.iloc[:, :3].items():
+        found = [text for text in dict.fromkeys(spelled(column)) if id_form(text) in names]
+        if 2 * len(found) > max(len(column), 4) and not holds_numbers(column):
+            turn = "Leave out" if options.get("transpose") else "If each column is a sample, pass"
+            raise InputError(
+                f"The ids in {meta.name}, such as {quoted(found[0])}, are column names in "
+                f"{table.name}. {turn} {option('transpose', True)}."
+            )
+
+
 def _counters(table: Table) -> list[str]:
     """The columns that only number the file's rows, as R and pandas add them unasked."""
     named = (table.frame[name] for name in filter(is_counter_name, table.names))
@@ -170,10 +195,11 @@ def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -
     shared = [(name, other) for other in ids for name in ours.named(other)]
     if len(shared) == 1:
         return shared[0]
-    key = key or table.row_names
+    key = key or table.row_names or next(iter(file_columns(table)), None)
     if key and not holds_numbers(table.frame[key]):
-        stems = _stems(table.frame[key])
+        stems, files = _stems(table.frame[key]), spelled(table.frame[key])
         found = [name for name in ids if stems & _stems(meta.frame[name])]
+        found = found or [name for name in ids if speakers_of(files, _distinct(meta.frame[name]))]
         if len(found) == 1:
             return key, found[0]
     raise InputError(
@@ -184,22 +210,27 @@ def _key_columns(table: Table, meta: Table, join: str | None, key: str | None) -
 
 
 def _may_identify(column: pd.Series) -> bool:
-    return is_id_name(str(column.name)) or (not holds_numbers(column) and column.is_unique)
+    is_named = is_id_name(str(column.name)) or named_role(str(column.name)) == PERSON
+    return is_named or (not holds_numbers(column) and column.is_unique)
 
 
-def _parts(text: str) -> Parts:
+def id_form(text: str) -> Parts:
     """An id as the parts of a path, without extension, case or leading zeros."""
-    stem = _EXTENSION.sub("", text.casefold())
+    stem = ENDING.sub("", text.casefold())
     parts = [part for part in re.split(r"[/\\]", stem) if part != "."] or [""]
     return tuple(str(int(part)) if part.isdecimal() else part for part in parts)
 
 
+def _distinct(column: pd.Series) -> list[str]:
+    return list(filter(None, dict.fromkeys(spelled(column))))
+
+
 def _stems(column: pd.Series) -> set[str]:
-    return {_parts(text)[-1] for text in spelled(column) if text}
+    return {id_form(text)[-1] for text in spelled(column) if text}
 
 
-def _partners(keys: pd.Series, meta: Table, name: str) -> NDArray[np.intp]:
-    """For each key, the position of its row in `meta`."""
+def _partners(keys: pd.Series, meta: Table, name: str) -> tuple[NDArray[np.intp], bool]:
+    """For each key, the position of its row in `meta`; and whether such rows are speakers."""
     exact: dict[str, int] = {}
     repeated = meta.frame.duplicated([name, *set(meta.names) - set(_counters(meta))]).tolist()
     for at, text in enumerate(spelled(meta.frame[name])):
@@ -210,9 +241,22 @@ def _partners(keys: pd.Series, meta: Table, name: str) -> NDArray[np.intp]:
                 f"column {quoted(name)}. Keep one row for each id, or pass "
                 f"{option('by_position', True)}."
             )
-    ours = spelled(keys)
-    found = exact | _near_partners([text for text in dict.fromkeys(ours) if text], exact, meta)
-    return np.array([found.get(text, NO_PARTNER) for text in ours], dtype=np.intp)
+    distinct, speakers = _distinct(keys), {}
+    if not holds_numbers(keys) and not set(distinct) <= set(exact):
+        speakers = {key: exact[text] for key, text in speakers_of(distinct, list(exact)).items()}
+    try:
+        found = exact | _near_partners(distinct, exact, meta)
+    except InputError:
+        if len(speakers) < len(distinct):
+            raise
+        found = {}
+    # In a sheet with a row for each file, a_2 is not a's because its own row is absent.
+    is_wider = len(speakers) > 1.5 * sum(key in found for key in distinct)
+    if is_wider and all(found.get(key, at) == at for key, at in speakers.items()):
+        found |= speakers
+    partners = np.array([found.get(text, NO_PARTNER) for text in spelled(keys)], dtype=np.intp)
+    rows = [found[key] for key in distinct if key in found]
+    return partners, len(set(rows)) < len(rows)
 
 
 def _near_partners(keys: list[str], exact: dict[str, int], meta: Table) -> dict[str, int]:
@@ -220,13 +264,13 @@ def _near_partners(keys: list[str], exact: dict[str, int], meta: Table) -> dict[
     whole: dict[Parts, list[str]] = defaultdict(list)
     endings: dict[Parts, list[str]] = defaultdict(list)
     for text in exact:
-        parts = _parts(text)
+        parts = id_form(text)
         whole[parts].append(text)
         for start in range(1, len(parts)):
             endings[parts[start:]].append(text)
     claims = {text: text for text in keys if text in exact}
     for key in keys:
-        parts = _parts(key)
+        parts = id_form(key)
         choices = [whole.get(parts[start:]) for start in range(len(parts))] + [endings.get(parts)]
         near = next(filter(None, choices), None)
         if key in exact or near is None:
@@ -246,7 +290,11 @@ def _report(
     alone = list(dict.fromkeys(spelled(keys[partners == NO_PARTNER])))
     lack = f"{meta.name} has no row for {listed(map(quoted, alone))} in column {quoted(name)}."
     if (partners == NO_PARTNER).all():
-        raise InputError(f"{lack} No id matches at all: check {option('join')}.")
+        theirs = listed(map(quoted, _distinct(meta.frame[name])), 3)
+        raise InputError(
+            f"{lack} No id matches at all; its own are {theirs}. "
+            f"Spell them as the table does, or name other columns in {option('join')}."
+        )
     if alone and not partial:
         raise InputError(f"{lack} Add them, or pass {option('missing', 'drop-rows')}.")
     notes = [Note(f"Joined {meta.name} on {quoted(name)}.")]

@@ -13,6 +13,8 @@ from simmap._core.notes import Note, option
 from simmap._core.wording import counted, listed, numbered, quoted
 from simmap.io._table import Table
 
+MOST_EXCLUDED = 50
+
 
 class Complete(NamedTuple):
     values: NDArray[np.float64]
@@ -22,9 +24,18 @@ class Complete(NamedTuple):
 
 
 def completed(
-    table: Table, features: list[str], labels: Sequence[str], policy: str, ids: Sequence[str]
+    table: Table,
+    features: list[str],
+    labels: Sequence[str],
+    policy: str,
+    ids: Sequence[str],
+    *,
+    has_label: bool,
 ) -> Complete:
-    """The features' values with no gaps left, in the rows that also have every label."""
+    """The features' values with no gaps left, in the rows that also have every label.
+
+    If `has_label`, the first of `labels` is the target's.
+    """
     frame = table.frame
     values = frame[features].to_numpy(np.float64)
     gaps = ~((values >= -LARGEST_VALUE) & (values <= LARGEST_VALUE))
@@ -42,24 +53,25 @@ def completed(
             ]
         return numbered("row", numbers)
 
+    def refusal(problem: str) -> InputError:
+        ways = _ways_out(gaps, features, frame[list(labels)], has_label=has_label)
+        advice = f", or pass {listed(ways, last='or')}" if ways else ""
+        return InputError(f"{table.name}: {problem} Fill in the gaps{advice}.")
+
     if policy == "drop-rows":
         dropped = gaps.any(axis=1) | unlabelled.any(axis=1).to_numpy(bool)
         if not dropped.any():
             return Complete(values, features, rows, [])
-        if (~dropped).sum() < 2:
-            raise InputError(
-                f"{table.name}: {_ways('drop-rows')} would leave "
-                f"{counted((~dropped).sum(), 'row')}. Try {_ways('drop-columns', 'median')}."
-            )
+        if not _are_enough(frame[list(labels)][~dropped], has_label=has_label):
+            left = counted((~dropped).sum(), "row") if (~dropped).sum() < 2 else "a single label"
+            raise refusal(f"dropping the rows with gaps would leave {left}.")
         note = f"Dropped {counted(dropped.sum(), 'row')} with missing values: {places(dropped)}."
         return Complete(values[~dropped], features, rows[~dropped], [Note(note)])
 
     for name, column in unlabelled.items():
         if column.any():
-            raise InputError(
-                f"{table.name}: column {quoted(name)} has no value in {places(column.to_numpy())}. "
-                f"A label cannot be guessed: fill it in, or pass {_ways('drop-rows')}."
-            )
+            where = places(column.to_numpy())
+            raise refusal(f"column {quoted(name)} has no value in {where}, and cannot be guessed.")
     if not spoilt:
         return Complete(values, features, rows, [])
     names = listed(map(quoted, spoilt), 12)
@@ -77,12 +89,30 @@ def completed(
     first = int((gaps.all(axis=0) if policy == "median" else lacking).argmax())
     problem = "no value" if np.isnan(values[gaps[:, first], first]).all() else "no finite value"
     others = f" In all, {names} have gaps." if len(spoilt) > 1 else ""
-    choices = [each for each in ("drop-rows", "drop-columns", "median") if each != policy]
-    raise InputError(
-        f"{table.name}: column {quoted(features[first])} has {problem} in "
-        f"{places(gaps[:, first])}.{others} Fill them in, or pass {_ways(*choices)}."
-    )
+    where = places(gaps[:, first])
+    raise refusal(f"column {quoted(features[first])} has {problem} in {where}.{others}")
 
 
-def _ways(*policies: str) -> str:
-    return listed((option("missing", policy) for policy in policies), last="or")
+def _are_enough(labels: pd.DataFrame, *, has_label: bool) -> bool:
+    return (labels.iloc[:, 0].nunique() if has_label else len(labels)) >= 2
+
+
+def _ways_out(
+    gaps: NDArray[np.bool_], features: Sequence[str], labels: pd.DataFrame, *, has_label: bool
+) -> list[str]:
+    """The options that would work on this table."""
+    labelled = labels.notna().all(axis=1).to_numpy(bool)
+    works = {
+        "drop-rows": _are_enough(labels[labelled & ~gaps.any(axis=1)], has_label=has_label),
+        "drop-columns": labelled.all() and not gaps.any(axis=0).all(),
+        "median": labelled.all() and not gaps.all(axis=0).any(),
+    }
+    if ways := [option("missing", policy) for policy, fits in works.items() if fits]:
+        return ways
+    by_gaps = np.argsort(gaps[labelled].sum(axis=0), kind="stable")
+    spoilt = np.logical_or.accumulate(gaps[:, by_gaps], axis=1)
+    for n_kept in range(len(features) - 1, max(len(features) - MOST_EXCLUDED - 1, 0), -1):
+        if _are_enough(labels[labelled & ~spoilt[:, n_kept - 1]], has_label=has_label):
+            worst = ",".join(features[at] for at in sorted(by_gaps[n_kept:]))
+            return [f"{option('exclude', worst)} with {option('missing', 'drop-rows')}"]
+    return []

@@ -39,6 +39,9 @@ class ColumnNames:
         for name in self.positions:
             self.by_loose_form[loose(name)].append(name)
 
+    def __contains__(self, item: str) -> bool:
+        return bool(self.named(item) or self._in_range(item) or self._like_wildcard(item))
+
     def of_option(self, keyword: str, value: str | Sequence[str] | None) -> list[str]:
         """The columns of a keyword: one for a string, any number for a tuple."""
         return [self.one(value, keyword)] if isinstance(value, str) else self.many(value, keyword)

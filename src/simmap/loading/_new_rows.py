@@ -13,11 +13,11 @@ from simmap._core.wording import listed, numbered, quoted
 from simmap.io._columns import holds_numbers
 from simmap.io._table import Table
 from simmap.loading import _roles as roles
-from simmap.loading._covariates import as_category
+from simmap.loading._codes import refuse_codes, without_codes
 from simmap.loading._keywords import checked
 from simmap.loading._meta import with_meta
 from simmap.loading._names import ColumnNames
-from simmap.loading._tables import TableSource, paths_among, read_tables
+from simmap.loading._tables import TableSource, as_category, paths_among, read_tables
 
 
 def read_new_rows(
@@ -37,15 +37,15 @@ def read_new_rows(
     Examples:
         >>> from simmap import load_dataset
         >>> data = load_dataset(pd.DataFrame({"F0": [110.5, 98.2], "HNR": [21.3, 18.9]}))
-        >>> read_new_rows(pd.DataFrame({"id": ["ann"], "F0": [201]}), data.settings, ["F0"])
-                F0
-        id...
-        ann  201.0
+        >>> new = pd.DataFrame({"id": ["ann"], "F0": [201]})
+        >>> read_new_rows(new, data.settings, ["F0"]).to_dict()
+        {'F0': {'ann': 201.0}}
     """
     wanted = [*numbers, *categories]
     options = checked({**settings, "source": source, "missing": "error"})
     table = _table_with(wanted, options)
     names = ColumnNames(table.names, table.name)
+    table = without_codes(table, options.missing_code, strict=False)
     ids = names.named(options.id or "") or roles.id_columns(table)
     ids = [name for name in ids if name not in wanted]
     columns = {}
@@ -61,13 +61,14 @@ def read_new_rows(
                 f"{table.name}: column {quoted(name)} has no value in "
                 f"{numbered('row', column.index[gaps])}. Fill it in, or leave the row out."
             )
+    refuse_codes(table, [names.one(name, "") for name in numbers], options, advise=False)
     warn(table.notes)
     return pd.DataFrame(columns).set_axis(roles.row_labels(table.frame, ids[:1]))
 
 
 def _table_with(wanted: Sequence[str], options: Settings) -> Table:
     """The new file may be laid out as the first was, or be a plain table."""
-    plain = Settings(**{**options, "sheet": None, "header_row": None})
+    plain = Settings(**{**options, "sheet": None, "header_row": None, "transpose": False})
     problems = []
     for form in (options, plain):
         try:

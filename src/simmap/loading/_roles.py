@@ -1,5 +1,6 @@
 """Which columns are features, which identify rows, and why the others are set aside."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,8 +15,10 @@ from simmap._core.labels import Labels
 from simmap._core.notes import Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import listed, quoted
-from simmap.io._columns import holds_numbers, is_id_name, is_whole, words_of
+from simmap.io._columns import holds_numbers, is_id_name, is_untyped, is_whole, words_of
 from simmap.io._table import ROW_NAMES, Table
+from simmap.loading import _people as people
+from simmap.loading._id_parts import ENDING
 from simmap.loading._names import ColumnNames, loose
 
 # Fewer rows than these could show such a pattern by chance.
@@ -23,8 +26,12 @@ FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30,
 # A narrower table is more likely to be coordinates than to begin with an id.
 FEWEST_COLUMNS_WITH_ID = 4
 _ROWS_FOR_FRACTIONS = 20
-# Under such a name, large whole numbers are a spreadsheet's day counts, or dates like 20240131.
-_DATE_WORDS = frozenset(("date", "datum", "fecha", "dob", "birthdate", "timestamp"))
+# Under such a name, large numbers are a spreadsheet's day counts, or dates like 20240131.
+_DATE_WORD = re.compile(r"dates?|\w*datum|fecha|data|dato|dob|\w+date|timestamp|дата|\w*日期")
+# Under these, only those that are day counts of the years 1970 to 2050.
+_DAY_WORD = re.compile(r"day|when|on|visit|session|recorded|born|birth|onset|seen|tag|jour|dia")
+_DAY_COUNTS = (25_569, 54_789)
+_TIME_STAMPS = ("frametime", "start", "end", "starttime", "endtime")
 
 
 def counts_rows(values: NDArray[np.float64]) -> bool:
@@ -51,7 +58,7 @@ def counts_subjects(values: NDArray[np.float64]) -> bool:
 def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     if not holds_numbers(column) or not is_whole(column):
         return None
-    if name != ROW_NAMES and (name == table.row_names or is_id_name(name)):
+    if name != ROW_NAMES and (name == table.row_names or _is_named_as_id(name)):
         return "id"
     values = column.to_numpy(np.float64)
     values = values[np.isfinite(values)]
@@ -62,13 +69,27 @@ def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     return "id" if may_be_id and counts_subjects(values) else None
 
 
+def _is_named_as_id(name: str) -> bool:
+    return is_id_name(name) or people.named_role(name) == people.PERSON
+
+
+def file_columns(table: Table) -> list[str]:
+    """The text columns that hold file names, whatever they are called."""
+    texts = table.frame.iloc[:5, [is_untyped(dtype) for dtype in table.frame.dtypes]]
+    return [str(n) for n, cells in texts.items() if all(ENDING.search(str(c)) for c in cells)]
+
+
 def id_columns(table: Table) -> list[str]:
     """The columns that identify samples or subjects, text before numbers."""
-    text, numeric = [], []
+    text, numeric, files = [], [], file_columns(table)
+    measured = _evident_measurements(table)
     for at, name in enumerate(table.names):
         is_first = at == (table.row_names is not None)
-        is_named = name == table.row_names or is_id_name(name)
-        if not (is_first or is_named):
+        is_named = name not in measured and (
+            name in (table.row_names, *files) or _is_named_as_id(name)
+        )
+        may_be = is_first or (name not in measured and people.named_role(name) == people.OCCASION)
+        if not (may_be or is_named):
             continue
         column = table.frame[name]
         n_distinct = column.iloc[:: max(1, len(column) // 2000)].nunique()
@@ -98,7 +119,7 @@ def checked_labels(column: pd.Series) -> Labels:
 
 def sort_key(column: pd.Series, *, as_text: bool) -> pd.Series:
     """A column to sort by. Text gets its order here, where a doubt can name the option to pass."""
-    if not isinstance(column.dtype, pd.StringDtype):
+    if not is_untyped(column.dtype):
         return column
     name, levels = str(column.name), sorted(column.unique())
     way_out = f"pass {option('allow_text', name)} to sort them as text"
@@ -114,12 +135,16 @@ def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str 
 
 def choose_features(
     table: Table,
+    whole: Table,
     options: Settings,
     names: ColumnNames,
     labels: Collection[str],
     ids: Collection[str],
 ) -> tuple[list[str], list[Note]]:
-    """The feature columns in the table's order, and notes on those that were set aside."""
+    """The feature columns in the table's order, and notes on those that were set aside.
+
+    `table` holds the rows in use. Counters show best in the `whole` table.
+    """
     wanted = set(names.many(options.features, "features") or table.names)
     demanded = names.spelled_out(options.features)
     excluded = set(names.many(options.exclude, "exclude"))
@@ -139,12 +164,14 @@ def choose_features(
         elif name not in wanted:
             reason = not_wanted
         elif name in table.label_columns and name not in demanded:
-            reason = "from outside the table"
-        elif name in measured:
+            reason = "metadata"
+        elif name in measured and not _has_telling_name(table, name):
             reason = None
+        elif name in table.faults and name not in demanded and _has_telling_name(table, name):
+            reason = "text"
         else:
             check_fault(table, name, text, f"Or leave it out with {option('exclude', name)}.")
-            reason = None if name in demanded else _reason_to_set_aside(table, name)
+            reason = None if name in demanded else _reason_to_set_aside(table, whole, name)
             if reason is None and not holds_numbers(table.frame[name]):
                 raise InputError(
                     f"{table.name}: {quoted(name)} in {option('features')} is not numbers."
@@ -158,15 +185,28 @@ def choose_features(
     if not features:
         raise InputError(
             f"{table.name}: no column is left to be a feature. Set aside: {reasons}. "
+            f"To use one that holds numbers, name it in {option('features')}. "
             + " ".join(table.notes)
         )
     notes = [Note(f"Set aside: {reasons}.")] if aside else []
     # A score that the table is sorted by can look just like a counter.
     for name in (*aside.get("id", ()), *aside.get("row number", ())):
-        if name not in ids and not is_id_name(name):
+        if name not in ids and not _is_named_as_id(name):
             way_in = option("features", f"*,{name}")
             notes.append(Note(f"If {quoted(name)} is a measurement, pass {way_in}."))
+    if named := [name for role in people.NEVER_FEATURES[:-1] for name in aside.get(role, ())]:
+        notes.append(_ways_back(named, options))
     return features, notes
+
+
+def _ways_back(named: list[str], options: Settings) -> Note:
+    ways = f"{option('features', ','.join(['*', *named]))} to count"
+    if options.classes or options.graded or options.matrix is not None:
+        covariates = [name for name in named if people.named_role(name) in people.BACKGROUND]
+        adjust = option("adjust", ",".join([*map(str, options.adjust), *(covariates or named)]))
+        ways = f"{adjust} to allow for such columns, or {ways}"
+    subject = f"{listed(map(quoted, named), 30)} describe{'s' * (len(named) == 1)}"
+    return Note(f"{subject} the person or the occasion. Pass {ways} them as features.")
 
 
 def _evident_measurements(table: Table) -> set[str]:
@@ -176,21 +216,45 @@ def _evident_measurements(table: Table) -> set[str]:
     head = values[:_ROWS_FOR_FRACTIONS]
     with np.errstate(all="ignore"):
         is_evident = (head > np.floor(head)).any(axis=0) & ~np.isnan(values.sum(axis=0))
-    return {name for name in floats.columns[is_evident].tolist() if not _is_time_stamp(name)}
+        is_evident &= ~(head > _DAY_COUNTS[0]).all(axis=0)
+    return set(floats.columns[is_evident].tolist())
 
 
-def _is_time_stamp(name: str) -> bool:
-    return loose(name) == "frametime"
+def _has_telling_name(table: Table, name: str) -> bool:
+    is_personal = people.named_role(name) in people.NEVER_FEATURES
+    return name == table.row_names or is_personal or _is_time_stamp(table, name)
 
 
-def _reason_to_set_aside(table: Table, name: str) -> str | None:
+def _is_time_stamp(table: Table, name: str) -> bool:
+    """openSMILE's frameTime, or the start and the end of a segment."""
+    if len(name) > len("start_time") or (form := loose(name)) not in _TIME_STAMPS:
+        return False
+    other = form.replace("start", "end") if "start" in form else form.replace("end", "start")
+    return other in map(loose, table.names)
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    words = words_of(str(column.name))
+    if not any(_DATE_WORD.fullmatch(word) or _DAY_WORD.fullmatch(word) for word in words):
+        return False
+    low, high = column.min(), column.max()
+    if _DAY_COUNTS[0] <= low and high <= _DAY_COUNTS[1]:
+        return True
+    is_sure = {"date", "datum", "fecha", "dob", "birthdate", "timestamp"}.intersection(words)
+    return bool(is_sure) and low > 9999
+
+
+def _reason_to_set_aside(table: Table, whole: Table, name: str) -> str | None:
     column = table.frame[name]
     if 2 * pd.isna(column.array).sum() > len(column):
         return "mostly empty"
+    if _is_time_stamp(table, name):
+        return "time stamp"
     if not holds_numbers(column):
-        return {"b": "true or false", "M": "dates"}.get(column.dtype.kind, "text")
-    if _is_time_stamp(name):
-        return "openSMILE's time stamp"
-    if _DATE_WORDS.intersection(words_of(name)) and is_whole(column) and column.min() > 9999:
+        return {"b": "true or false", "M": "dates", "m": "times"}.get(column.dtype.kind, "text")
+    if _holds_dates(column):
         return "dates"
-    return _numeric_id_kind(table, name, column)
+    if kind := _numeric_id_kind(whole, name, whole.frame[name]):
+        return kind
+    role = people.role_of(column)
+    return role if role in people.NEVER_FEATURES else "id" if name == table.row_names else None

@@ -9,11 +9,15 @@ import pandas as pd
 from simmap._core.errors import InputError
 from simmap._core.notes import DesignWarning, Note, option
 from simmap._core.results import Settings
-from simmap.targets import ClassTarget, LabelledTarget, Target
+from simmap._core.wording import quoted
+from simmap.io._columns import holds_numbers, words_of
+from simmap.loading._id_parts import IdParts
+from simmap.loading._people import PERSON, named_role
+from simmap.loading._tables import SOURCE_COLUMN, as_category, spelled
 
-# Ids such as S01_1, S01_2 hint at subjects only if there are this many stems, unlike PD_1, HC_1.
-FEWEST_STEMS = 5
-NUMBERED_ID = r"^(.+)[-_. ]\d+(?:\.\w+)?$"
+# An id of one of these is shared by many people.
+_NOT_PEOPLE = {"task", "item", "word", "vowel", "stimulus", "prompt", "sentence", "text"}
+_NOT_PEOPLE |= {"group", "class", "label", "condition", "study"}
 
 
 class Grouping(NamedTuple):
@@ -23,26 +27,29 @@ class Grouping(NamedTuple):
 
 
 def find_subjects(
-    named: Sequence[pd.Series],
+    named: pd.Series | None,
     ids: Sequence[pd.Series],
-    target: Target | None,
+    label: pd.Series | None,
     options: Settings,
     *,
     ordered: bool,
 ) -> Grouping:
     """The subjects that the user named or, if that groups no rows, those that the ids show."""
-    given = _matched(named[0], options.subject_pattern) if named else Grouping(None)
-    groups_rows = given.subjects is not None and not given.subjects.is_unique
-    if groups_rows or options.independent_rows or (target is None and (ordered or named)):
+    given = Grouping(None) if named is None else _matched(named, options.subject_pattern)
+    if given.subjects is not None and not given.subjects.is_unique:
         return given
-    otherwise = f"{option('independent_rows', True)} if those are not subjects."
-    for column in (each for each in ids if not each.is_unique):
-        seen = f"Column {column.name!r} repeats ({column.nunique():,} values)"
-        if target is None:
-            return Grouping(column, (Note(f"{seen}, so it gives the subjects. Pass {otherwise}"),))
-        advice = f"Pass {option('subjects', column.name)}, or {otherwise}"
-        return given._replace(untestable=Note(f"{seen}. {advice}", DesignWarning))
-    return next(filter(None, (_by_stems(column, target, otherwise) for column in ids)), given)
+    if options.independent_rows or options.subject_pattern or (ordered and label is None):
+        return given
+    ids = [_filled(each) for each in ids if _may_name_people(each, label)]
+    people = [each for each in ids if named_role(str(each.name)) == PERSON]
+    if repeating := [each for each in people or ids if not each.is_unique]:
+        column = min(repeating, key=lambda each: (_n_changing(each, label) > 0, each.nunique()))
+        # File names repeat in a table of frames, and may still hold the speaker.
+        coarser = None if people or label is None else _by_parts(column, label, options)
+        seen = f"Column {quoted(column.name)} repeats, so its {column.nunique():,} values"
+        return coarser or _taken(column, label, options, f"{seen} count as subjects", sure=True)
+    texts = (each for each in people or ids if not holds_numbers(each))
+    return next(filter(None, (_by_parts(each, label, options) for each in texts)), given)
 
 
 def _matched(ids: pd.Series, pattern: str | None) -> Grouping:
@@ -64,23 +71,87 @@ def _matched(ids: pd.Series, pattern: str | None) -> Grouping:
     return Grouping(subjects, (note,))
 
 
-def _by_stems(ids: pd.Series, target: Target | None, otherwise: str) -> Grouping | None:
-    if ids.dtype.kind != "O":
+def _may_name_people(column: pd.Series, label: pd.Series | None) -> bool:
+    if (name := str(column.name)) == SOURCE_COLUMN:
+        return label is None
+    is_shared = named_role(name) not in (None, PERSON) or _NOT_PEOPLE.intersection(words_of(name))
+    return column.is_unique or not is_shared
+
+
+def _filled(ids: pd.Series) -> pd.Series:
+    """A row without an id is nobody else's."""
+    if not ids.hasnans:
+        return ids
+    cells = [text or f"row {at}" for at, text in enumerate(spelled(ids))]
+    return pd.Series(cells, ids.index, name=ids.name)
+
+
+def _n_changing(subjects: pd.Series, label: pd.Series | None) -> int:
+    """How many subjects have more than one label."""
+    return 0 if label is None else int((label.groupby(subjects.to_numpy()).nunique() > 1).sum())
+
+
+def _otherwise() -> str:
+    return (
+        f"If that is wrong, pass {option('subjects', 'COL')} or {option('independent_rows', True)}."
+    )
+
+
+def _taken(
+    subjects: pd.Series, label: pd.Series | None, options: Settings, seen: str, *, sure: bool
+) -> Grouping:
+    n_changing = _n_changing(subjects, label)
+    if label is not None and n_changing:
+        sure, name = False, quoted(label.name)
+        if 2 * n_changing >= subjects.nunique():
+            seen += f", and {name} changes within them"
+        elif options.classes is None:
+            return _undecided(subjects, f"{seen}, but {name} changes in only {n_changing:,}")
+        else:
+            # More likely two people under one id than a study of change.
+            seen += f"; {n_changing:,} with several values of {name} count once for each"
+            subjects = (as_category(subjects) + ", " + as_category(label)).rename(
+                str(subjects.name)
+            )
+    return Grouping(subjects, (Note(f"{seen}. {_otherwise()}", None if sure else DesignWarning),))
+
+
+def _undecided(subjects: pd.Series, seen: str, pattern: str | None = None) -> Grouping:
+    naming = option("subjects", subjects.name)
+    naming += f" with {option('subject_pattern', pattern)}" if pattern else ""
+    advice = f"Pass {naming}, or {option('independent_rows', True)} if those are not subjects."
+    return Grouping(None, untestable=Note(f"{seen}. {advice}", DesignWarning))
+
+
+def _by_parts(ids: pd.Series, label: pd.Series | None, options: Settings) -> Grouping | None:
+    parts, groups = IdParts(spelled(ids)), None
+    if label is not None:
+        groups = parts.keeping(pd.factorize(label)[0], are_classes=options.classes is not None)
+    keeps_label = groups is not None
+    if groups is None and (not ids.is_unique or (groups := parts.leading()) is None):
         return None
-    stems = ids.astype(str).str.extract(NUMBERED_ID, expand=False).fillna(ids.astype(str))
-    if not FEWEST_STEMS <= (n_stems := stems.nunique()) < len(stems):
+    subjects = pd.Series(parts.names(groups), ids.index, name=ids.name)
+    n_subjects = subjects.nunique()
+    if n_subjects >= ids.nunique():
         return None
-    example = stems[stems.duplicated().to_numpy()].iloc[0]
-    seen = f"{ids.name!r} seems to number the rows of {n_stems:,} subjects, such as {example!r}"
-    if (
-        not isinstance(target, LabelledTarget)
-        or len(set(zip(stems, target.labels.codes, strict=True))) > n_stems
-    ):
-        naming = f"{option('subjects', ids.name)} {option('subject_pattern', '(.+)[-_. ][0-9]')}"
-        doubt = Note(f"{seen}. Pass {naming}, or {otherwise}", DesignWarning)
-        return Grouping(None, (doubt,)) if target is None else Grouping(None, untestable=doubt)
-    if isinstance(target, ClassTarget) and n_stems == len(target.labels.levels):
-        return None
-    # Keeping independent rows together costs only power, so a wrong guess does little harm.
-    doubt = Note(f"{seen}, so tests keep each one's rows together. Pass {otherwise}", DesignWarning)
-    return Grouping(stems, (doubt,))
+    example = quoted(subjects[subjects.duplicated().to_numpy()].iloc[0])
+    seen = (
+        f"{quoted(ids.name)} seems to name the rows of {n_subjects:,} subjects, such as {example}"
+    )
+    if not keeps_label:
+        # A few large groups may as well be classes, sites or tasks.
+        if label is not None and not _n_changing(subjects, label):
+            return None
+        if n_subjects**2 < len(ids):
+            doubt = _undecided(subjects, seen, _pattern_for(subjects, ids))
+            has_target = label is not None or options.matrix is not None
+            return doubt if has_target else Grouping(None, tuple(filter(None, [doubt.untestable])))
+    return _taken(subjects, label, options, f"{seen}, so they are kept together", sure=False)
+
+
+def _pattern_for(subjects: pd.Series, ids: pd.Series) -> str:
+    """A regular expression that finds names like the first subject's."""
+    name = str(subjects.iloc[0])
+    shape = re.sub(r"\d+|[^\W\d_]+", lambda run: "\0" if run[0].isdecimal() else "\1", name)
+    pattern = re.escape(shape).replace("\0", "[0-9]+").replace("\1", r"[^\W\d_]+")
+    return f"^{pattern}" if str(ids.iloc[0]).startswith(name) else pattern
