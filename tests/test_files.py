@@ -1,3 +1,7 @@
+import errno
+import os
+from pathlib import Path
+
 import pytest
 
 from simmap import InputError
@@ -33,3 +37,32 @@ def test_an_input_is_refused_as_output_under_any_name(tmp_path):
     link.symlink_to(table)
     with pytest.raises(InputError, match="is an input"):
         check_output(link, [table])
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("loop.csv", "symbolic links"),
+        ("loop.csv/out.csv", "symbolic links"),
+        ("absent/out.csv", "folder does not exist"),
+        ("file/out.csv", "Not a directory"),
+        ("x" * 300, "too long"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_path_that_cannot_work_is_refused_by_its_name(tmp_path, monkeypatch, name, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("loop.csv").symlink_to("loop.csv")
+    Path("file").touch()
+    with pytest.raises(InputError, match=f"^Cannot write {name}: .*{cause}"):
+        check_output(name)
+
+
+def test_a_folder_that_takes_no_files_is_refused(tmp_path, monkeypatch):
+    # Permissions would not stop a test that runs as root.
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    with pytest.raises(InputError, match=r"out\.csv: Read-only file system"):
+        check_output(tmp_path / "out.csv")

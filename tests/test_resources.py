@@ -45,3 +45,15 @@ def test_caps_of_version_1_groups_apply(container):
         },
     )
     assert (resources.available_memory(), resources.cpu_quota.__wrapped__()) == (80_000_000, 2)
+
+
+def test_files_cached_by_a_version_1_child_group_count_as_free(container):
+    container(
+        "4:memory:/job/step",
+        {
+            "memory/job/memory.limit_in_bytes": "900",
+            "memory/job/memory.usage_in_bytes": "890",
+            "memory/job/memory.stat": "active_file 0\ntotal_inactive_file 500\ntotal_active_file 7",
+        },
+    )
+    assert resources.available_memory() == 517

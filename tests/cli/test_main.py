@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import warnings
@@ -75,6 +76,24 @@ def test_a_usage_error_is_one_line(run, arguments):
     status, output, errors = run(*arguments)
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert "--help" in errors
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_to_stop_is_taken_as_ctrl_c_once(run, as_demo, name):
+    number = getattr(signal, name)
+
+    def work():
+        try:
+            signal.raise_signal(number)
+        except KeyboardInterrupt:
+            signal.raise_signal(number)
+            print("saved")
+            raise
+
+    as_demo(work)
+    before = signal.signal(number, signal.SIG_DFL)
+    assert run("demo") == (128 + number, "saved\n", "simmap: Interrupted.\n")
+    assert signal.signal(number, before) == signal.SIG_DFL
 
 
 def test_a_closed_pipe_gives_no_traceback():

@@ -1,11 +1,13 @@
 import json
+import warnings
 from importlib import import_module
+from threading import Timer
 
 import numpy as np
 import psutil
 import pytest
 
-from simmap import InputError, permutation_test, search_subsets, stability, targets
+from simmap import InputError, LongRunWarning, permutation_test, search_subsets, stability, targets
 from simmap.cli import main
 from simmap.search import held_out_score
 from simmap.search._batches import in_batches
@@ -15,17 +17,17 @@ distributed = pytest.importorskip("distributed")
 
 X, LABELS, SUBJECTS = cohort(20, 30, rows_each=2)
 TARGET = targets.classes(LABELS)
+ON_THIS_MACHINE = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 @pytest.fixture(scope="module")
 def client():
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
+    cluster = distributed.LocalCluster(n_workers=2, **ON_THIS_MACHINE)
     with cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -86,7 +88,10 @@ def test_a_worker_that_lacks_a_package_is_named(client):
     assert not any(name.startswith("simmap") for name in client.cluster.scheduler.worker_plugins)
 
 
-def test_killing_every_worker_changes_nothing(client):
+@pytest.mark.filterwarnings("error::simmap.LongRunWarning")
+def test_killing_every_worker_changes_nothing(client, monkeypatch):
+    # Should the workers never come back, the warning ends the test.
+    monkeypatch.setattr("simmap.search._remote.PATIENCE_SECONDS", 120)
     victims = [psutil.Process(nanny.pid) for nanny in client.cluster.workers.values()]
 
     def kill_them(done, total):
@@ -98,6 +103,31 @@ def test_killing_every_worker_changes_nothing(client):
     client.wait_for_workers(2, timeout=300)
     assert not victims
     assert_same_list(result, search_subsets(X, TARGET, 6))
+
+
+def test_a_run_without_workers_says_that_it_waits_and_goes_on_when_one_joins(monkeypatch):
+    monkeypatch.setattr("simmap.search._remote.PATIENCE_SECONDS", 0.05)
+    said = []
+
+    def add_a_worker(message, category, *_, **__):
+        if category is LongRunWarning:
+            said.append(str(message))
+            cluster.scale(1)
+
+    cluster = distributed.LocalCluster(
+        n_workers=0, processes=False, protocol="tcp", **ON_THIS_MACHINE
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        # Without the warning, the test is to fail and not to hang.
+        rescue = Timer(60, cluster.scale, [1])
+        rescue.start()
+        with warnings.catch_warnings(action="always"):
+            warnings.showwarning = add_a_worker
+            result = search_subsets(X, TARGET, 3, client=client)
+        rescue.cancel()
+    assert len(said) == 1
+    assert "no workers" in said[0]
+    assert_same_list(result, search_subsets(X, TARGET, 3))
 
 
 def test_an_address_is_not_a_client():

@@ -1,15 +1,18 @@
 """Writing files so that a failure loses nothing."""
 
+import errno
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from simmap._core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+DRAFT_PREFIX = ".simmap-"
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 # Videos count, since phones and video calls record speech in them.
 AUDIO_SUFFIXES = frozenset(
@@ -24,10 +27,19 @@ AUDIO_SUFFIXES = frozenset(
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse an output path that cannot work or is an input. Call it before long work."""
     output = Path(path)
-    if output.exists() and not output.is_file():
-        raise InputError(f"Cannot write {output}: it exists and is not an ordinary file.")
-    if not output.resolve().parent.is_dir():
-        raise InputError(f"Cannot write {output}: the folder {output.parent} does not exist.")
+    try:
+        # Unlike `exists`, this objects to a loop of links and to a name that is too long.
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(output.stat().st_mode):
+                raise InputError(f"Cannot write {output}: it exists and is not an ordinary file.")
+            if not os.access(output, os.W_OK):
+                raise PermissionError(errno.EACCES, "It is read-only")
+        if not (folder := output.resolve().parent).is_dir():
+            raise InputError(f"Cannot write {output}: its folder does not exist. Make it first.")
+        # Only a trial tells: permissions say nothing of a read-only disk, a quota or a server.
+        TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX).cleanup()
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}. Choose another path.") from None
     if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is an input of this run. Choose another name for the output.")
 
@@ -37,7 +49,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a draft path with the same file name, which replaces `path` once the block succeeds."""
     check_output(path)
     final = Path(path).resolve()
-    with TemporaryDirectory(dir=final.parent, prefix=".simmap-") as folder:
+    with TemporaryDirectory(dir=final.parent, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder) / Path(path).name
         yield draft
         with draft.open("rb+") as written:

@@ -58,7 +58,9 @@ def available_memory() -> int:
             words = _words(folder / "memory.stat")
             stat = dict(zip(words[::2], words[1::2], strict=True))
             # Cached files count as used, but the system drops them on demand.
-            cached = int(stat.get("inactive_file", 0)) + int(stat.get("active_file", 0))
+            # In version 1, only the totals take in the groups below, such as a job's steps.
+            kinds = "inactive_file", "active_file"
+            cached = sum(int(stat.get(f"total_{kind}", stat.get(kind, 0))) for kind in kinds)
             room = min(room, max(limit[0] - used[0] + cached, 0))
     return int(room)
 

@@ -1,9 +1,12 @@
 """The `simmap` command. Command NAME lives in `cli/_NAME.py`, as `command`."""
 
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from io import TextIOWrapper
 from typing import NoReturn
@@ -23,8 +26,8 @@ COMMANDS = {
     "extract": "Turn audio files into a table of features.",
     "report": "Write maps and searches to one interactive HTML page.",
 }
-# As a shell reports a death by SIGINT and by SIGPIPE.
-INTERRUPTED, PIPE_CLOSED = 130, 141
+# A shell reports a death by a signal as this plus its number, which for SIGPIPE is 13.
+BY_SIGNAL, PIPE_CLOSED = 128, 141
 
 
 class _LazyGroup(click.Group):
@@ -53,8 +56,10 @@ def group() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. A user's mistake is one line on standard error."""
+    stops: list[int] = [signal.SIGINT]
     try:
-        _run(list(sys.argv[1:] if arguments is None else arguments))
+        with _stopped_as_by_ctrl_c(stops):
+            _run(list(sys.argv[1:] if arguments is None else arguments))
     except click.exceptions.Exit as request:
         sys.exit(request.exit_code)
     except click.UsageError as error:
@@ -73,8 +78,32 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except MemoryError as error:
         _fail(f"Out of memory. {error}")
     except KeyboardInterrupt as error:
-        _fail(f"Interrupted. {error} {' '.join(getattr(error, '__notes__', ()))}", INTERRUPTED)
+        notes = " ".join(getattr(error, "__notes__", ()))
+        _fail(f"Interrupted. {error} {notes}", BY_SIGNAL + stops[-1])
     sys.exit(0)
+
+
+@contextmanager
+def _stopped_as_by_ctrl_c(stops: list[int]) -> Iterator[None]:
+    """Let `kill`, a queue's time limit and a lost terminal keep what is finished, too."""
+
+    def stop(number: int, _frame: object) -> None:
+        # `timeout` and queues may send the signal twice, which must not cut the saving short.
+        if number not in stops:
+            stops.append(number)
+            raise KeyboardInterrupt
+
+    can_handle = threading.current_thread() is threading.main_thread()
+    known = [each for each in signal.Signals if can_handle and each.name in ("SIGTERM", "SIGHUP")]
+    # Under nohup a hang-up is ignored, and stays so.
+    taken = [each for each in known if signal.getsignal(each) == signal.SIG_DFL]
+    for each in taken:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _run(arguments: list[str]) -> None:

@@ -9,9 +9,10 @@ from time import perf_counter
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker, wait
 
 from simmap._core.errors import InputError
+from simmap._core.notes import LongRunWarning, Note, warn
 from simmap.search._steps import STEP_SECONDS, next_length
 
 Job = Callable[[range, int | None], Any]
@@ -20,6 +21,8 @@ Job = Callable[[range, int | None], Any]
 TASKS_PER_THREAD = 2
 # Tasks lengthen as a run goes on, which spares the scheduler of a large cluster.
 TASK_SHARE_OF_RUN, LONGEST_TASK_SECONDS = 0.05, 20.0
+# A worker that restarts is back within this time.
+PATIENCE_SECONDS = 5.0
 
 
 class _Shipment(WorkerPlugin):
@@ -54,6 +57,19 @@ def cluster_threads(client: Client) -> int:
     return max(1, sum(client.nthreads().values()))
 
 
+def _wait_for_one(client: Client, futures: list[Future]) -> None:
+    """Workers may be queued or restarting, so a cluster without any is waited for, but aloud."""
+    has_said = False
+    while True:
+        with suppress(TimeoutError), client.as_current():
+            wait(futures, PATIENCE_SECONDS, "FIRST_COMPLETED")
+            return
+        if not has_said and not client.nthreads():
+            has_said = True
+            waits = "The Dask cluster has no workers. The run waits, and goes on once one joins."
+            warn(Note(waits, LongRunWarning))
+
+
 def on_cluster(
     client: Client, job: Job, items: range, n_threads: int | None, shortest: int
 ) -> Iterator[tuple[range, Any]]:
@@ -80,6 +96,8 @@ def on_cluster(
                 running[future] = batch
                 submitted.append(future)
                 arrivals.add(future)
+            if not arrivals.has_ready():
+                _wait_for_one(client, list(running))
             arrived = arrivals.next_batch()
             wanted = TASK_SHARE_OF_RUN * (perf_counter() - start)
             wanted = min(max(wanted, STEP_SECONDS), LONGEST_TASK_SECONDS)
