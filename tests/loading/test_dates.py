@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from simmap import InputError, similarity_map
+from simmap._core.dates import time_order
 
 ORDER = np.random.default_rng(0).permutation(40)
 TIMES = pd.date_range("1966-11-20", periods=40, freq="1213h")[ORDER]
@@ -50,3 +51,13 @@ def test_dates_without_one_order_are_refused(load, voices, dates, cause):
 @pytest.mark.parametrize("dates", [["13.02.24", "05.03.24"], ["13-Feb-24", "05-Mar-24"]])
 def test_excels_short_dates_start_with_the_day(load, voices, dates):
     assert map_order(load(voices.assign(visit=dates * 20), sort=("visit",)))[0] == 0
+
+
+@pytest.mark.parametrize("years", [(26, 27), (99, 0), (68, 69), (29, 30), (75, 5)])
+def test_two_digit_years_need_no_calendar(years):
+    assert time_order([f"15.03.{year:02}" for year in years], "visit", "") == [0, 1]
+
+
+def test_two_digit_years_that_leave_the_century_open_are_refused():
+    with pytest.raises(InputError, match="century"):
+        time_order(["15.03.10", "15.03.55"], "born", "")

@@ -21,6 +21,8 @@ _DATE = re.compile(
 _SEPARATORS = re.compile(r"[-/.,\s]+")
 _ORDERS = ("{Y} {m} %d", "%d {m} {Y}", "{m} %d {Y}", "{m} {Y}", "{Y} {m}")
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+# Dates within this many years need no century. Births may lie further apart.
+_LONGEST_STUDY, _EXCELS_FIRST_YEAR = 25, 30
 
 
 def time_order(levels: "Sequence[Any] | NDArray[Any]", name: str, way_out: str) -> list[int] | None:
@@ -41,7 +43,7 @@ def time_order(levels: "Sequence[Any] | NDArray[Any]", name: str, way_out: str) 
     if len(orders) == 1:
         return list(orders.pop())
     problem = (
-        "their order depends on which number is the day, the month or the year"
+        "their order depends on which number is the day, the month or the year, or on the century"
         if orders
         else "they are not all dates of one form"
     )
@@ -68,7 +70,17 @@ def _readings(spelled: list[str], plain: list[str]) -> "Iterator[pd.DatetimeInde
             times = pd.to_datetime(plain, format=order.format(Y=year, m=month) + time)
         except ValueError:
             continue
-        if year == "%y":
-            # Recordings and births lie in the past: 55 is 1955.
-            times = times.where(times <= pd.Timestamp.now(), times - pd.DateOffset(years=100))
-        yield times
+        yield from _in_centuries(times) if year == "%y" else [times]
+
+
+def _in_centuries(times: "pd.DatetimeIndex") -> "Iterator[pd.DatetimeIndex]":
+    """Two-digit years as close together as they can lie; if that is far, also as Excel has them."""
+    import pandas as pd
+
+    years = sorted(set(times.year % 100))
+    span, first = min(((years[at - 1] - year) % 100, year) for at, year in enumerate(years))
+    century = pd.DateOffset(years=100)
+    # strptime gives 1969 to 2068.
+    in_1900s = times.where(times.year < 2000, times - century)
+    for start in [first] if span <= _LONGEST_STUDY else [first, _EXCELS_FIRST_YEAR]:
+        yield in_1900s.where(in_1900s.year % 100 >= start, in_1900s + century)
