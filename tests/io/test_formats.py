@@ -11,11 +11,12 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from simmap import InputError, read_table
+from simmap import DataWarning, InputError, read_table
 from simmap._core.errors import MissingExtraError
 from tests.shared_data import data_file
 
 VALUES = np.random.default_rng(0).normal(size=(6, 3)).astype(np.float32)
+FRAME = pd.DataFrame(VALUES, columns=list("abc"), dtype=float)
 
 
 def save_workbook(path, **sheets):
@@ -73,6 +74,14 @@ def test_arff_keeps_strings_and_takes_nominal_values_as_labels(tmp_path):
     assert read.select_dtypes("number").columns.tolist() == ["mean F0"]
 
 
+def test_arff_is_split_and_spelled_as_in_weka(tmp_path):
+    head = "@relation r\n@attribute 'one\\'s age' real\n@attribute stage {1.1,1.10,NA,'5% \"x\"'}\n"
+    rows = "61,1.1 % first\n58 ,\t1.10\n70 NA\n1\t'5% \"x\"'\n2,?%\n"
+    (tmp_path / "a.arff").write_text(f"{head}@data\n{rows}")
+    expected = {"one's age": [61, 58, 70, 1, 2], "stage": ["1.1", "1.10", "NA", '5% "x"', np.nan]}
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.arff"), pd.DataFrame(expected))
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
@@ -122,6 +131,24 @@ def save_xlsx(path):
     save_workbook(path, S=VALUES.tolist())
 
 
+def save_xls(path):
+    book = pytest.importorskip("xlwt").Workbook()
+    sheet = book.add_sheet("S")
+    for (row, column), value in np.ndenumerate(VALUES):
+        sheet.write(row, column, float(value))
+    book.save(path)
+
+
+def save_ods(path):
+    pytest.importorskip("odf")
+    with path.open("wb") as file:
+        FRAME.to_excel(file, engine="odf", index=False)
+
+
+def save_with_readstat(path, call="write_sav", frame=FRAME, **options):
+    getattr(pytest.importorskip("pyreadstat"), call)(frame, str(path), **options)
+
+
 SAVERS = {
     "npy": save_npy,
     "npz": save_npz,
@@ -132,6 +159,14 @@ SAVERS = {
     "ark": save_kaldi,
     "text.ark": lambda path: save_kaldi(path, text=True),
     "xlsx": save_xlsx,
+    "xls": save_xls,
+    "ods": save_ods,
+    "sav": save_with_readstat,
+    "zsav": lambda path: save_with_readstat(path, compress=True),
+    "xpt": lambda path: save_with_readstat(path, "write_xport", file_format_version=5),
+    "v8.xpt": lambda path: save_with_readstat(path, "write_xport"),
+    "dta": lambda path: FRAME.to_stata(path, write_index=False),
+    "118.dta": lambda path: FRAME.to_stata(path, write_index=False, version=118),
 }
 
 
@@ -145,11 +180,48 @@ def test_the_content_tells_the_format(tmp_path, suffix, pack):
 
 @pytest.mark.parametrize("suffix", SAVERS)
 @pytest.mark.parametrize("lost", [5, 30])
-def test_a_file_cut_short_is_refused(tmp_path, suffix, lost):
+def test_a_file_cut_short_is_refused_unless_no_data_is_lost(tmp_path, suffix, lost):
     SAVERS[suffix](path := tmp_path / f"features.{suffix}")
     path.write_bytes(path.read_bytes()[:-lost])
-    with pytest.raises(InputError, match=f"^features.{suffix}: "):
-        read_table(path)
+    try:
+        outcome = read_table(path).to_numpy().tolist()
+    except InputError as error:
+        outcome = str(error).partition(":")[0]
+    assert outcome in (path.name, VALUES.tolist())
+
+
+CLINIC = pd.DataFrame(
+    {"id": [1, 2, 3], "grade": [3, 0, 1], "vas": [0, 4, 7], "f0": [110.5, -9, 180]}, dtype=float
+)
+VALUE_LABELS = {"grade": {0: "none", 1: "mild", 3: "grave"}, "vas": {0: "no pain", 10: "worst"}}
+
+
+def save_clinic_sav(path):
+    save_with_readstat(
+        path, frame=CLINIC, variable_value_labels=VALUE_LABELS, missing_ranges={"f0": [-9]}
+    )
+
+
+def save_clinic_dta(path):
+    CLINIC.to_stata(path, write_index=False, value_labels=VALUE_LABELS, byteorder="<")
+    declared_missing = struct.pack("<Q", 0x7FE0_0100_0000_0000)  # .a
+    path.write_bytes(path.read_bytes().replace(struct.pack("<d", -9), declared_missing))
+
+
+@pytest.mark.parametrize("save", [save_clinic_sav, save_clinic_dta])
+def test_value_labels_and_declared_missing_codes_are_applied(tmp_path, save):
+    save(path := tmp_path / "clinic")
+    grade = pd.Categorical(["grave", "none", "mild"], ["none", "mild", "grave"], ordered=True)
+    expected = {"id": [1, 2, 3], "grade": grade, "vas": [0, 4, 7], "f0": [110.5, np.nan, 180]}
+    pd.testing.assert_frame_equal(read := read_table(path), pd.DataFrame(expected))
+    assert "'vas' (0 is 'no pain')" in read.attrs["notes"][0]
+
+
+def test_a_workbooks_whole_numbers_are_spelled_as_they_were_typed(tmp_path):
+    rows = [["id", "status", 400], [1, "PD", 0.5], [2, "NA", 0.1], ["2b", "HC", None]]
+    read = read_table(save_workbook(tmp_path / "a.xlsx", S=rows), header_row=1)
+    expected = {"id": ["1", "2", "2b"], "status": ["PD", np.nan, "HC"], "400": [0.5, 0.1, np.nan]}
+    pd.testing.assert_frame_equal(read, pd.DataFrame(expected))
 
 
 @pytest.mark.parametrize("values", [np.ones((2, 2, 2)), np.ones((2, 2), complex), [None, 1]])
@@ -204,13 +276,13 @@ def test_a_pickle_in_a_kaldi_archive_is_not_loaded(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "module", "extra"),
-    [("parquet", "pyarrow", "parquet"), ("ark", "kaldiio.matio", "kaldi")],
+    ("suffix", "module"),
+    [("parquet", "pyarrow"), ("ark", "kaldiio.matio"), ("sav", "pyreadstat")],
 )
-def test_a_missing_package_is_named_with_its_command(tmp_path, monkeypatch, suffix, module, extra):
+def test_a_missing_package_is_named_with_its_command(tmp_path, monkeypatch, suffix, module):
     SAVERS[suffix](path := tmp_path / f"a.{suffix}")
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingExtraError, match=rf'pip install "simmap\[{extra}\]"'):
+    with pytest.raises(MissingExtraError, match=f'pip install "{module.split(".")[0]}>=[0-9.]+"$'):
         read_table(path)
 
 
@@ -226,7 +298,6 @@ def test_a_missing_package_is_named_with_its_command(tmp_path, monkeypatch, suff
         ("formats/opensmile/Healthy_H57_04_2SL_4DN4KOLO_lld.csv", (46, 132)),
         ("formats/opensmile/Healthy_H57_04_2SL_4DN4KOLO.csv", (1, 1024)),
         ("formats/opensmile/emobase.arff", (6, 989)),
-        ("formats/opensmile/output.arff", (1, 991)),
         ("formats/htk/file.htk", (623, 39)),
         ("formats/htk/file8k.htk", (1248, 39)),
         ("clustering/golfball.arff", (4002, 4)),
@@ -239,8 +310,8 @@ def test_public_files_have_their_shapes(name, shape):
 
 
 def test_a_malformed_arff_attribute_is_named():
-    [note] = read_table(data_file("formats/opensmile/output.arff")).attrs["notes"]
-    assert "'emotion' has the unknown type 'anger'" in note
+    with pytest.warns(DataWarning, match="'emotion' has the unknown type 'anger'"):
+        assert read_table(data_file("formats/opensmile/output.arff")).shape == (1, 991)
 
 
 @pytest.mark.parametrize("name", ["feats.ark", "feats_ascii.ark", "feats_compressed.ark"])

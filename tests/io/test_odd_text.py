@@ -33,6 +33,12 @@ def case(name, *values):
     ("text", "columns"),
     [
         case("small integers", "1,2,3\n4,5,6\n", {"x0": [1, 4], "x1": [2, 5], "x2": [3, 6]}),
+        case("counts by id", "s1,4,2\ns2,5,1\n", {"x0": ["s1", "s2"], "x1": [4, 5], "x2": [2, 1]}),
+        case(
+            "times from pandas",
+            "start,a\n0 days,1\n0 days 00:00:01.5,2\n",
+            {"start": ["0 days", "0 days 00:00:01.5"], "a": [1, 2]},
+        ),
         case("one row", "a,b\n1.5,2\n", {"a": [1.5], "b": [2]}),
         case("only text", "id,group\na,PD\nb,HC\n", {"id": ["a", "b"], "group": ["PD", "HC"]}),
         case("one column", "mean F0, Hz\n1.5\n2.5\n", {"mean F0, Hz": [1.5, 2.5]}),
@@ -83,6 +89,7 @@ def case(name, *values):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*Column names repeat")
 def test_gives_the_right_values(read, text, columns):
     pd.testing.assert_frame_equal(read(text), pd.DataFrame(columns), check_exact=True)
 
@@ -99,7 +106,7 @@ def test_gives_the_right_values(read, text, columns):
         case("words in first row", "g,a\nPD,err\nPD,4\nHC,6\nPD,3\n", "'err' in row 2"),
         case("units", "a,b\n1,2 Hz\n3,4 Hz\n", "'2 Hz' in row 2"),
         case("limit", "a,b\n1,0.2\n3,<0.01\n4,0.5\n", "'<0.01' in row 3"),
-        case("names again", "a,b\n1,2\n3,4\na,b\n5,6\n7,8\n", "'a' in row 4"),
+        case("names again", "a,b\n1,2\n3,4\na,b\n5,6\n7,8\n", "row 4 repeats the column names"),
         case("lost cell", "a,b,c\n1,2,3\n4,6\n7,8,9\n", "row 3 .* has 2 cells"),
         case("extra cell", "a,b\n1,2\n4,5,6\n7,8\n", "row 3 .* has 3 cells"),
         case("late extra cell", "a,b\n" + "1,2\n" * 300 + "4,5,6\n", "row 302 .* has 3 cells"),
@@ -112,6 +119,10 @@ def test_gives_the_right_values(read, text, columns):
         case("points or not", "a;b\n1.234;5\n2.500;6\n", "decimal='.'"),
         case("two marks", "a;b\n1,5;0,5\n2.5;0,25\n3,5;1\n", "'2.5' in row 3"),
         case("numbers as names", "id,400,410,425\nu,.1,.3,.2\nv,.5,.4,.1\n", "header_row=1"),
+        case("ids as names", "gene,12,7,31\nga,27,36,16\ngb,42,34,35\n", "header_row=1"),
+        case("doses as names", "who,5,0.5,2\ns1,2.5,3,1\ns2,4,3.5,3\n", "header_row=1"),
+        case("ids beside a corner", ",12,7,31\nga,27,36,16\ngb,42,34,35\n", "header_row=1"),
+        case("ids above fractions", "12,7,31\n.2,.3,.1\n.4,.1,.5\n", "header_row=1"),
         case("two rows of names", "id,a,b\nname,Hz,ms\nu,1,2\nv,3,5\n", "rows 1 and 2"),
         case(
             "column numbers", "a,b,c,d\n1,2,3,4\n.1,.5,.2,.3\n.4,.1,.1,.2\n", "row 2 .*number the"
@@ -129,7 +140,7 @@ def test_gives_the_right_values(read, text, columns):
         case("UTF-16", "g,a\nu,1\n".encode("utf-16"), "encoding="),
         case("UTF-16, unmarked", "g,a\nu,1\n".encode("utf-16-le"), "encoding="),
         case("cut gzip", gzip.compress(b"a,b\n1,2\n" * 99)[:-12], "gzip"),
-        case("old Excel", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"\.xlsx"),
+        case("damaged xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "cannot be read as a workbook"),
         case("audio", b"RIFF\n\0\0\0WAVEfmt ", "simmap extract"),
         case("JSON", '[{"a": 1, "b": 2}]', "JSON"),
     ],

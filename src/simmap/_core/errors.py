@@ -29,8 +29,22 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"This needs the package {module.partition('.')[0]!r}. "
-            f'Install it with: pip install "simmap[{extra}]"'
+            f"Install it with: {install_command(extra)}"
         ) from error
+
+
+def install_command(extra: str) -> str:
+    """The command for an extra's own packages, which works wherever simmap itself came from.
+
+    >>> install_command("parquet")
+    'pip install "pyarrow>=16"'
+    """
+    from importlib.metadata import requires
+
+    needs = (line.partition(";") for line in requires("simmap") or ())
+    packages = [f'"{package.strip()}"' for package, _, when in needs if f'"{extra}"' in when]
+    # An editable install knows only the extras of the day that it was made.
+    return " ".join(["pip install", *(packages or [f'-e ".[{extra}]"'])])
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

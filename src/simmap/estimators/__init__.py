@@ -1,4 +1,4 @@
-"""scikit-learn estimators. They need the extra: pip install "simmap[sklearn]"."""
+"""scikit-learn estimators. They need `pip install scikit-learn`."""
 
 import lazy_loader
 

@@ -1,4 +1,7 @@
-"""ARFF, as Weka and openSMILE write it. (SciPy's reader refuses openSMILE's string attribute.)"""
+"""ARFF, as Weka and openSMILE write it. Its rows are rewritten as CSV, which pandas reads.
+
+SciPy's reader refuses string attributes; liac-arff, comments after data and openSMILE's own files.
+"""
 
 import re
 from dataclasses import replace
@@ -7,13 +10,19 @@ import pandas as pd
 
 from simmap._core.notes import DataWarning, Note
 from simmap._core.wording import quoted
+from simmap.io._cells import MISSING
 from simmap.io._delimited import read_rows
 from simmap.io._source import Source
 from simmap.io._table import Table, tidy
 
 SIGNATURE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*[\r\n])*+@relation\s", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(.*)""", re.IGNORECASE)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _KNOWN_TYPE = re.compile(r"(?:numeric|real|integer|string|date)\b|\{", re.IGNORECASE)
+# A comment, or a value with the spaces or the comma that end it.
+_TOKEN = re.compile(rf"%.*|(?=.)({_QUOTED}|[^\s,%]*)\s*,?\s*")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+_NOT_CSV = re.compile(r"""['"%\s]""")
 
 
 def read_arff(source: Source) -> Table:
@@ -24,45 +33,52 @@ def read_arff(source: Source) -> Table:
             if line.lower().startswith("@data"):
                 break
             if match := _ATTRIBUTE.match(line):
-                names.append(match[1] or match[2] or match[3])
-                types.append(match[4].lower())
-                if not _KNOWN_TYPE.match(match[4]):
+                names.append(_unquoted(match[1]))
+                types.append(match[2].lower())
+                if not _KNOWN_TYPE.match(match[2]):
                     fault = (
                         f"Line {start} is malformed: attribute {quoted(names[-1])} has "
-                        f"the unknown type {quoted(match[4])}. Its values decide its type."
+                        f"the unknown type {quoted(match[2])}. Its values decide its type."
                     )
                     notes.append(Note(fault, DataWarning))
-        data = [line for line in map(str.strip, text) if line and not line.startswith("%")]
-    if not names or not data:
+        rows = [_as_csv(line.strip()) for line in text]
+    if not names or not any(rows):
         raise source.error("an ARFF file needs @attribute lines, then @data and rows of data.")
-    if data[0].startswith("{") or any(kind.startswith("relational") for kind in types):
+    if any(row.startswith("{") for row in rows) or any(t.startswith("relational") for t in types):
         raise source.error("sparse and relational ARFF are not read. Save it as plain ARFF or CSV.")
 
-    has_double_quotes = any(re.search(r'(?:^|,)\s*"', line) for line in data if '"' in line)
-    delimiter = "\t" if "\t" in data[0] and "," not in data[0] else ","
-    form = {"quotechar": '"' if has_double_quotes else "'", "escapechar": "\\"}
-    options = {"sep": delimiter, "skipinitialspace": True}
-    only_data = _with_only_data(source, start)
-    body, _ = read_rows(only_data, delimiter, start, len(names), 0, options, **form)
-    table = tidy(body, names, source, notes=notes)
-    # Nominal values are labels, even where they are spelled 0 and 1.
-    labels = [
-        name
-        for name, kind in zip(table.frame, types, strict=True)
-        if kind.startswith(("{", "string"))
-    ]
-    nominal = {
-        name: pd.CategoricalDtype() for name in labels if table.frame[name].dtype.kind != "O"
+    # Blank lines stand for the header, so that each row keeps its line number.
+    as_csv = replace(source, content="\n".join([""] * start + rows).encode(), encoding="utf-8")
+    labels = [at for at, kind in enumerate(types) if kind.startswith(("{", "string"))]
+    # As categories, labels stay as they are spelled: NA may be one, and 1.1 is not 1.10.
+    options = {
+        "dtype": dict.fromkeys(labels, "category"),
+        "na_values": dict.fromkeys(range(len(names)), MISSING) | dict.fromkeys(labels, ("", "?")),
     }
-    faults = {name: fault for name, fault in table.faults.items() if name not in labels}
-    return replace(table, frame=table.frame.astype(nominal), faults=faults)
+    body, _ = read_rows(as_csv, ",", start, len(names), 0, options)
+    spelled = {at: body[at].tolist() for at in labels}
+    table = tidy(body, names, source, notes=notes)
+    for at in labels:
+        column = pd.Series(spelled[at], table.frame.index)
+        if all(_WHOLE.fullmatch(str(label)) for label in column.dropna()):
+            column = column.astype("category").cat.rename_categories(int)
+            column = column.cat.reorder_categories(sorted(column.cat.categories))
+        table.frame[table.names[at]] = column
+    return table
 
 
-def _with_only_data(source: Source, start: int) -> Source:
-    """The file with its header and comments blanked, so that each row keeps its line number."""
-    with source.text() as text:
-        lines = [
-            "\n" if number < start or line.lstrip().startswith("%") else line
-            for number, line in enumerate(text)
-        ]
-    return replace(source, content="".join(lines).encode(), encoding="utf-8")
+def _unquoted(value: str) -> str:
+    return re.sub(r"\\(['\"\\%])", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value
+
+
+def _as_csv(line: str) -> str:
+    # openSMILE's thousands of numbers after the name need no look.
+    plain = line.find(",", max(map(line.rfind, "'\" \t"))) if "%" not in line else -1
+    head, tail = (line, "") if plain < 0 else (line[:plain], line[plain:])
+    if not _NOT_CSV.search(head):
+        return line
+    values = (_unquoted(found[1]) for found in _TOKEN.finditer(head) if found[1] is not None)
+    cells = (
+        '"' + each.replace('"', '""') + '"' if re.search('[,"]', each) else each for each in values
+    )
+    return ",".join(cells) + tail

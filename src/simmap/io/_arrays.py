@@ -19,7 +19,7 @@ from simmap.io._workbook import choose_sheet
 def table_of_array(array: NDArray[Any], source: Source) -> Table:
     """A matrix or a vector of numbers as columns x0, x1, ...; a record array by its fields."""
     if array.dtype.names and array.ndim == 1:
-        return _table_of_frame(
+        return table_of_columns(
             pd.DataFrame.from_records(array.tolist(), columns=array.dtype.names), source
         )
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or not array.size:
@@ -33,7 +33,7 @@ def table_of_array(array: NDArray[Any], source: Source) -> Table:
     return Table(frame, source.name, has_header=False)
 
 
-def _table_of_frame(frame: pd.DataFrame, source: Source) -> Table:
+def table_of_columns(frame: pd.DataFrame, source: Source) -> Table:
     # Nullable and Arrow-backed numbers become plain ones, with NaN for a missing value.
     nullable = [
         name
@@ -93,14 +93,14 @@ def _table_of_variables(variables: Mapping[str, Any], source: Source) -> Table:
         )
     if not matrices:
         n_rows = max(each.size for each in numeric.values())
-        return _table_of_frame(_columns_of(vectors, n_rows), source)
+        return table_of_columns(_columns_of(vectors, n_rows), source)
     vectors.pop(matrices[0], None)
     table = table_of_array(numeric[matrices[0]], source)
     beside = _columns_of(vectors, len(table.frame))
     beside = beside.drop(columns=table.frame.columns, errors="ignore")
     if beside.empty:
         return table
-    labels = _table_of_frame(beside, source).frame
+    labels = table_of_columns(beside, source).frame
     return replace(table, frame=table.frame.join(labels), label_columns=tuple(labels.columns))
 
 
@@ -130,9 +130,9 @@ def read_parquet(source: Source) -> Table:
 def table_of_frame(frame: pd.DataFrame, source: Source) -> Table:
     """A frame's columns, after those of its index unless that only counts the rows."""
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
-        return _table_of_frame(frame, source)
+        return table_of_columns(frame, source)
     n_levels = frame.index.nlevels
     names = [name or "" for name in frame.index.names]
-    table = _table_of_frame(frame.reset_index(names=names, allow_duplicates=True), source)
+    table = table_of_columns(frame.reset_index(names=names, allow_duplicates=True), source)
     index = tuple(table.frame.columns[:n_levels])
     return replace(table, row_names=index[0], label_columns=index[1:])

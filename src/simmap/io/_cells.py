@@ -54,7 +54,8 @@ def is_word(text: str) -> bool:
 
 def resembles_number(text: str) -> bool:
     """Whether this is a number, perhaps with a unit, brackets or thousands marks."""
-    return is_number(text) or _DRESSED.fullmatch(text) is not None
+    # pandas writes a time of zero as "0 days", as in the `start` of openSMILE's Python package.
+    return is_number(text) or (text != "0 days" and _DRESSED.fullmatch(text) is not None)
 
 
 def is_grouped(text: str, mark: str) -> bool:

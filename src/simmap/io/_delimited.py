@@ -23,7 +23,7 @@ from simmap.io._layout import (
     typical_rows,
     usual_width,
 )
-from simmap.io._rows import empty_rows, refuse_summary_rows, without_rows
+from simmap.io._rows import empty_rows, without_rows
 from simmap.io._source import Source
 from simmap.io._table import Table, tidy
 
@@ -59,9 +59,7 @@ def read_text(source: Source) -> Table:
         "skipinitialspace": any(' "' in line for line in lines),
     }
     body, gaps = read_rows(source, delimiter, layout.start, width, max(map(len, data)), options)
-    table = tidy(body, names, source, mark=mark, notes=(*layout.notes, *notes, *gaps))
-    refuse_summary_rows(table.frame, source)
-    return table
+    return tidy(body, names, source, mark=mark, notes=(*layout.notes, *notes, *gaps))
 
 
 def _first_lines(source: Source) -> list[str]:
@@ -79,11 +77,11 @@ def _first_lines(source: Source) -> list[str]:
     return lines
 
 
-def split_rows(lines: Iterable[str], delimiter: str, source: Source, **form: Any) -> Iterator[Row]:
+def split_rows(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row]:
     """The stripped cells of each row."""
     if delimiter == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **form)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             yield list(map(str.strip, row))
@@ -199,23 +197,19 @@ def read_rows(
     width: int,
     widest: int,
     options: dict[str, Any],
-    **form: Any,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The filled rows from position `start` on, under their numbers, and a note on empty ones.
-
-    `options` go to pandas alone; `form` holds what the csv module needs to know too.
-    """
+    """The filled rows from position `start` on, under their numbers, and a note on empty ones."""
     try:
-        body = _parse(source, delimiter, start, max(width, widest), options | form)
+        body = _parse(source, delimiter, start, max(width, widest), options)
     except (pd.errors.ParserError, pd.errors.ParserWarning):
-        widest = _check_lengths(source, delimiter, start, 0, width, form)
+        widest = _check_lengths(source, delimiter, start, 0, width)
         with source.damage("a table (is a quote left open?)", pd.errors.ParserWarning):
-            body = _parse(source, delimiter, start, max(width, widest), options | form)
+            body = _parse(source, delimiter, start, max(width, widest), options)
     body.index = pd.RangeIndex(start + 1, start + 1 + len(body))
     empty = empty_rows(body)
     if empty.any():
         # pandas gives a row of "NA" as it gives an empty one, but that is a sample.
-        empty &= ~body.index.isin(_spelled_rows(source, delimiter, body.index[empty], form))
+        empty &= ~body.index.isin(_spelled_rows(source, delimiter, body.index[empty]))
     body, notes = without_rows(body, empty)
 
     # pandas pads a short row, which would put the cells after a lost one under the wrong names.
@@ -224,27 +218,25 @@ def read_rows(
     while needed > 1 and delimiter != SPACES and 2 * body[needed - 1].count() < len(body):
         needed -= 1
     if body[needed - 1].hasnans or any(body[extra].count() for extra in body.columns[width:]):
-        _check_lengths(source, delimiter, start, needed, width, form)
+        _check_lengths(source, delimiter, start, needed, width)
     _check_quotes(body, delimiter, source)
     return body, notes
 
 
-def _spelled_rows(
-    source: Source, delimiter: str, numbers: pd.Index, form: dict[str, Any]
-) -> list[int]:
+def _spelled_rows(source: Source, delimiter: str, numbers: pd.Index) -> list[int]:
     """Those of the numbered rows that have any text."""
     wanted = set(numbers.tolist())
     with source.text() as text:
         # Only a quote can carry a row over to the next line, and only blanks need be kept whole.
         lines = (line if '"' in line or not line[0].isalnum() else "x" for line in text)
-        rows = enumerate(split_rows(lines, delimiter, source, **form), 1)
+        rows = enumerate(split_rows(lines, delimiter, source), 1)
         return [number for number, row in rows if number in wanted and any(row)]
 
 
 def _parse(
     source: Source, delimiter: str, start: int, width: int, options: dict[str, Any]
 ) -> pd.DataFrame:
-    options = options | {
+    options = {
         **_EXACT_FLOATS,
         "header": None,
         "names": range(width),
@@ -252,6 +244,7 @@ def _parse(
         "skip_blank_lines": False,
         "keep_default_na": False,
         "na_values": MISSING,
+        **options,
     }
     with source.text() as text, warnings.catch_warnings():
         # Columns of mixed cells are typed later. The other warning is of cells being dropped.
@@ -270,13 +263,11 @@ def _line_ends(text: Any) -> tuple[str, ...]:
     return text.newlines if isinstance(text.newlines, tuple) else (text.newlines,)
 
 
-def _check_lengths(
-    source: Source, delimiter: str, start: int, needed: int, width: int, form: dict[str, Any]
-) -> int:
+def _check_lengths(source: Source, delimiter: str, start: int, needed: int, width: int) -> int:
     """Refuse a row of under `needed` cells or over `width` filled ones. Gives the longest."""
     widest = 0
     with source.text() as text:
-        for number, row in enumerate(split_rows(text, delimiter, source, **form), 1):
+        for number, row in enumerate(split_rows(text, delimiter, source), 1):
             if number <= start:
                 continue
             widest = max(widest, len(row))

@@ -222,9 +222,22 @@ class _Head:
             or (len(steps) == 1 and len(values) > 4)
             or (counts_up and values[0] == 0 and len(values) > 2)
         )
-        if is_axis or has_a_name:
+        are_distinct = len(set(values)) == len(values) > 1
+        may_be_ids = are_distinct and ((stands_out and len(values) > 2) or self.is_headed(at))
+        if is_axis or has_a_name or may_be_ids:
             raise self.names_or_data(at)
         return False
+
+    def is_headed(self, at: int) -> bool:
+        """Whether the row's text may name its columns, as "s1" above "s2" does not."""
+        below = [row for row in self.rows[at + 1 :] if any(row)]
+        are_whole = all(map(str.isdigit, self.numbers(at)))
+        for column in self.textual:
+            own, *others = ("".join(row[column : column + 1]) for row in (self.rows[at], *below))
+            counted = [cell for cell in (own, *others) if any(map(str.isdigit, cell))]
+            if own in others or own in counted or not (are_whole or counted == others or not own):
+                return False
+        return bool(self.textual and below)
 
     def names_the_ids(self, at: int) -> bool:
         """Whether the row starts with a word such as "id", and the rows below do not."""

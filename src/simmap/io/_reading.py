@@ -13,9 +13,11 @@ from simmap._core.notes import warn
 from simmap._core.resources import require_memory
 from simmap.io import _arff as arff
 from simmap.io import _arrays as arrays
+from simmap.io import _packages as packages
 from simmap.io import _toolkits as toolkits
 from simmap.io._delimited import read_text
 from simmap.io._source import Source
+from simmap.io._summaries import refuse_summary_rows
 from simmap.io._table import ROW_NAMES, Table
 from simmap.io._workbook import read_workbook
 
@@ -25,6 +27,11 @@ _SIGNATURES: dict[re.Pattern[bytes], Reader] = {
     re.compile(rb"\x93NUMPY"): arrays.read_npy,
     re.compile(rb"MATLAB \d\.\d MAT-file"): arrays.read_mat,
     re.compile(rb"PAR1[\x15\x00]"): arrays.read_parquet,
+    re.compile(rb"\xd0\xcf\x11\xe0"): read_workbook,
+    re.compile(rb"\$FL[23]@"): packages.read_spss,
+    re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0"): packages.read_stata,
+    re.compile(rb"HEADER RECORD\*{7}LIB"): packages.read_sas_transport,
+    re.compile(rb"\0{12}\xc2\xea\x81\x60"): packages.read_sas,
     arff.SIGNATURE: arff.read_arff,
     toolkits.KALDI_SIGNATURE: toolkits.read_kaldi,
 }
@@ -35,15 +42,13 @@ _SUFFIXES: dict[str, Reader] = {
     ".mat": arrays.read_mat,
 }
 _REFUSED = {
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx or CSV",
     rb"RIFF....WAVE|RIFX|RF64|fLaC|OggS|ID3[\x02-\x04]|NIST_1A": (
         "audio. `simmap extract` makes a table of features from it"
     ),
     rb"\x89HDF": "an HDF5 file. Save the table as CSV, Parquet or .npy",
-    rb"\$FL[23]@|<stata_dta>|RD[XA]\d\n|X\n\0\0|\x80[\x02-\x05]": (
-        "an SPSS, Stata, R or pickle file. Save the table as CSV"
-    ),
-    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": "packed with something other than gzip",
+    rb"RD[XA]\d\n|X\n\0\0|\x80[\x02-\x05]": "an R or pickle file. Save the table as CSV",
+    rb".{40}ASCII SPSS PORT|.{36}ENCRYPTEDSAV": "portable or encrypted. Save it as plain .sav",
+    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": "packed, but not with gzip. Unpack it",
     rb'File type = "oo': "a Praat object. In Praat, save the Table as a tab-separated file",
     rb"\s*(?:<[!?]|<html|<table|%PDF|\[?\s*\{\s*\")": "HTML, PDF, XML or JSON. Save it as CSV",
     rb"\S+ +\S+\.ark:\d": "a Kaldi script file. Pass the .ark file that it points to",
@@ -59,11 +64,12 @@ def read_table(
     decimal: str | None = None,
     allow_text: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Read a table of features, as Excel, R, pandas, Praat or openSMILE saved it.
+    """Read a table of features, as Excel, SPSS, R, pandas, Praat or openSMILE saved it.
 
-    The content decides the format: delimited text, xlsx, ARFF, Parquet, .npy, .npz, .mat, HTK or
-    a Kaldi archive, gzipped or not. Missing values become NaN, row names become the index, and
-    unnamed columns are called x0, x1, ... `.attrs["notes"]` says what was skipped or renamed.
+    The content decides the format: delimited text, a workbook, SPSS, Stata, SAS, ARFF, Parquet,
+    NumPy, MATLAB, HTK or Kaldi, gzipped or not. Missing values become NaN, value labels become
+    categories, row names become the index, and unnamed columns are called x0, x1, ...
+    `.attrs["notes"]` says what was skipped or renamed.
     A file that could be read in two ways raises `InputError`, which names the option to pass.
 
     Args:
@@ -114,7 +120,10 @@ def load_table(source: Source, *, samples: bool = True) -> Table:
     reader = _reader_for(source)
     if source.sheet is not None and reader not in (read_workbook, arrays.read_mat, arrays.read_npz):
         raise source.error(f"it has no sheets. Leave out {source.option('sheet', source.sheet)}.")
-    return reader(source)
+    table = reader(source)
+    if not table.ordered:
+        refuse_summary_rows(table.frame, table.name)
+    return table
 
 
 def _reader_for(source: Source) -> Reader:
@@ -140,8 +149,8 @@ def _reader_for_archive(source: Source) -> Reader:
         members = archive.infolist()
     require_memory(2 * sum(member.file_size for member in members), f"Reading {source.name}")
     names = [member.filename for member in members]
-    if any(name.startswith("xl/") and name.endswith(".xml") for name in names):
+    if any(name.startswith("xl/") or name == "content.xml" for name in names):
         return read_workbook
     if all(name.endswith(".npy") for name in names):
         return arrays.read_npz
-    raise source.error("this archive is no .xlsx workbook. Unpack it, or save it as .xlsx or CSV.")
+    raise source.error("this archive is no workbook. Unpack it, or save it as .xlsx or CSV.")

@@ -1,19 +1,14 @@
-"""The rows of a text file or sheet that are not samples: empty ones, and totals."""
-
-import re
-from itertools import islice
+"""The rows of a text file or sheet that are not samples: empty ones, and repeated names."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simmap._core.wording import numbered, quoted
-from simmap.io._columns import holds_numbers, is_plain_text, is_untyped, narrowed
+from simmap._core.wording import numbered
+from simmap.io._columns import is_plain_text, is_untyped, narrowed
 from simmap.io._source import Source
 
-_SUMMARY_WORD = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|avg)\W*", re.IGNORECASE)
-_SUMMARY_ROWS, _SUMMARY_COLUMNS = 6, 4
-_FEWEST_ROWS_UNLABELLED = 8
+_NAMES_TRIED = 20
 
 
 def empty_rows(frame: pd.DataFrame) -> NDArray[np.bool_]:
@@ -40,33 +35,13 @@ def without_rows(frame: pd.DataFrame, empty: NDArray[np.bool_]) -> tuple[pd.Data
     return kept, [f"Skipped the empty {numbered('row', inside)}."] if inside else []
 
 
-def refuse_summary_rows(frame: pd.DataFrame, source: Source) -> None:
-    """A row of totals or means under the data would pass for a sample."""
-    n_rows = len(frame)
-    # From the right, to pass over ids and labels.
-    columns = (frame.iloc[:, at] for at in reversed(range(frame.shape[1])))
-    varied = (each for each in columns if holds_numbers(each) and each.iloc[:20].nunique() > 2)
-    numbers = [each.to_numpy(np.float64) for each in islice(varied, _SUMMARY_COLUMNS)]
-    first = max(n_rows - _SUMMARY_ROWS, 2)
-    for at, cells in enumerate(frame.iloc[first:, :3].to_numpy().tolist(), first):
-        word = next((cell for cell in cells if _SUMMARY_WORD.fullmatch(str(cell))), None)
-        # Without the word, it takes a long, exact coincidence; with it, the figures may be rounded.
-        if word is None and (at < max(n_rows - 1, _FEWEST_ROWS_UNLABELLED) or len(numbers) < 2):
-            continue
-        agree = [_summarises(values[at], values[:at], 0.02 if word else 1e-6) for values in numbers]
-        if 2 * sum(agree) > len(agree) or (word and "total" in word.lower() and any(agree)):
-            raise source.error(
-                f"row {frame.index[at]}{f' ({quoted(word)})' if word else ''} holds the "
-                "totals or means of the rows above it, and would count as a sample. Delete it."
-            )
-
-
-def _summarises(value: float, above: NDArray[np.float64], tolerance: float) -> bool:
-    with np.errstate(all="ignore"):
-        if not np.isfinite(total := above.sum()):
-            above = above[np.isfinite(above)]
-            total = above.sum()
-        mean = total / len(above)
-        is_near = any(abs(value - each) < tolerance * abs(each) for each in (total, mean))
-        # In a column that hardly varies, every value is near the mean.
-        return is_near and above.std() > 1e-4 * abs(mean)
+def refuse_repeated_names(frame: pd.DataFrame, names: list[str], source: Source) -> None:
+    """Tables that were pasted one under another bring their rows of names along."""
+    worded = [column for _, column in frame.items() if is_untyped(column.dtype)]
+    n_names = sum(column.isin(names).to_numpy(np.intp) for column in worded[:_NAMES_TRIED])
+    n_tried = min(frame.shape[1], _NAMES_TRIED)
+    if rows := frame.index[np.flatnonzero(2 * n_names > max(n_tried, 2))].tolist():
+        raise source.error(
+            f"{numbered('row', rows)} {'repeats' if len(rows) == 1 else 'repeat'} the column "
+            "names. Keep only the first row of names, once the columns are in one order throughout."
+        )

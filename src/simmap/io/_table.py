@@ -10,6 +10,7 @@ from simmap._core.notes import DataWarning, Note
 from simmap._core.wording import listed, quoted
 from simmap.io._cells import clean_text
 from simmap.io._columns import cleaned, holds_numbers, is_untyped, is_whole, typed
+from simmap.io._rows import refuse_repeated_names
 from simmap.io._source import Source
 
 ROW_NAMES = "row_names"
@@ -33,6 +34,8 @@ class Table:
     has_header: bool = True
     ordered: bool = False
     """Whether the format says that the rows are consecutive frames."""
+    codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """The number that each label stands for, in the columns that have value labels."""
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +67,8 @@ def tidy(
         frame = frame.iloc[:, kept]
         given, untyped = [given[at] for at in kept], [untyped[at] for at in kept]
 
+    if names and 2 * sum(untyped) > len(untyped):
+        refuse_repeated_names(frame, given, source)
     unique, renamed = _distinct_names(given)
     faults = {}
     for at in np.flatnonzero(untyped).tolist():

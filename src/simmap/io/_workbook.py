@@ -1,21 +1,25 @@
-"""Excel workbooks."""
+"""Workbooks: .xlsx, .xlsb, .xls and .ods."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from types import NoneType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simmap._core.resources import require_memory
 from simmap._core.wording import listed, quoted
 from simmap.io._cells import decimal_mark
+from simmap.io._columns import narrowed
 from simmap.io._layout import HEAD_ROWS, find_layout
-from simmap.io._rows import empty_rows, refuse_summary_rows, without_rows
+from simmap.io._rows import empty_rows, without_rows
 from simmap.io._source import Source
 from simmap.io._table import Table, tidy
 
-Grid = list[tuple[Any, ...]]
+Grid = list[list[Any]]
+# A Python float, and its places in a row and in a column.
+CELL_BYTES = 40
 
 
 def choose_sheet(names: Sequence[str], source: Source, kind: str = "sheet") -> str:
@@ -33,20 +37,20 @@ def choose_sheet(names: Sequence[str], source: Source, kind: str = "sheet") -> s
 
 
 def read_workbook(source: Source) -> Table:
-    import openpyxl
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-    # XML parsers' errors are SyntaxErrors; a missing part of the archive is a KeyError.
-    damage = source.damage("an Excel workbook", KeyError, SyntaxError, TypeError)
-    with source.open() as file, damage, warnings.catch_warnings():
-        # openpyxl warns of the styles and extensions that it would lose on saving.
-        warnings.simplefilter("ignore", UserWarning)
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        titles = [sheet.title for sheet in book.worksheets]
+    with source.open() as file, source.damage("a workbook", CalamineError):
+        try:
+            book = CalamineWorkbook.from_filelike(file)
+        except PasswordError:
+            raise source.error("it has a password. Save a copy without one.") from None
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        titles = [sheet.name for sheet in sheets]
         if source.sheet is None:
-            title, grid = _first_table(book, source)
+            title, grid = _first_table(book, sheets, source)
         else:
             title = choose_sheet(titles, source)
-            grid = _cells(book[title])
+            grid = _cells(book, title, source)
 
     notes = []
     if others := [each for each in titles if each != title]:
@@ -56,43 +60,46 @@ def read_workbook(source: Source) -> Table:
                 f"another sheet, pass {source.option('sheet', others[0])}."
             )
         source = replace(source, part=title)
-    width = max(map(len, grid), default=0)
-    require_memory(24 * width * len(grid), f"Reading {source.name}")
-    grid = [row + (None,) * (width - len(row)) for row in grid]
     head = grid[: (source.header_row or 0) + HEAD_ROWS]
-    rows = [["" if cell is None else str(cell).strip() for cell in row] for row in head]
+    rows = [["" if cell is None else str(_as_typed(cell)).strip() for cell in row] for row in head]
     layout = find_layout(rows, source)
-    data = grid[layout.start :]
-    mark = decimal_mark((c.strip() for row in data for c in row if isinstance(c, str)), source)
-    body = pd.DataFrame(data, index=range(layout.start + 1, len(grid) + 1), dtype=object)
+    columns = [_column(cells) for cells in zip(*grid[layout.start :], strict=True)]
+    mixed = (cell for column in columns if column.dtype == object for cell in column)
+    mark = decimal_mark((cell.strip() for cell in mixed if isinstance(cell, str)), source)
+    body = pd.DataFrame(dict(enumerate(columns)))
+    body.index += layout.start + 1
     body, gaps = without_rows(body, empty_rows(body))
     table = tidy(body, layout.names, source, mark=mark, notes=(*notes, *layout.notes, *gaps))
-    refuse_summary_rows(table.frame, source)
     return replace(table, other_sheets=tuple(others))
 
 
-def _cells(sheet: Any) -> Grid:
-    """The sheet's rows, each up to its last filled cell."""
-    # Some programs state a wrong size, and openpyxl would stop there.
-    sheet.reset_dimensions()
-    grid = []
-    for row in sheet.iter_rows(values_only=True):
-        end = len(row)
-        while end and row[end - 1] is None:
-            end -= 1
-        grid.append(tuple(row[:end]))
-    while grid and not grid[-1]:
-        grid.pop()
-    return grid
+def _cells(book: Any, title: str, source: Source) -> Grid:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+    last_row, last_column = sheet.end or (0, 0)
+    require_memory(CELL_BYTES * last_row * last_column, f"Reading {source.name}")
+    return sheet.to_python(skip_empty_area=False, empty_as_none=True)
 
 
-def _first_table(book: Any, source: Source) -> tuple[str, Grid]:
+def _as_typed(cell: Any) -> Any:
+    """A workbook keeps the 12 that was typed as 12.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+
+
+def _column(cells: tuple[Any, ...]) -> pd.Series:
+    if set(map(type, cells)) <= {float, int, NoneType}:
+        return narrowed(pd.Series(np.array(cells, np.float64)))
+    return pd.Series(map(_as_typed, cells), dtype=object)
+
+
+def _first_table(book: Any, sheets: list[Any], source: Source) -> tuple[str, Grid]:
     """The first visible sheet that has more than a single column of remarks."""
-    for sheet in book.worksheets:
-        grid = _cells(sheet) if sheet.sheet_state == "visible" else []
-        filled = [[cell for cell in row if cell is not None] for row in grid]
+    from python_calamine import SheetVisibleEnum
+
+    for sheet in sheets:
+        grid = _cells(book, sheet.name, source) if sheet.visible == SheetVisibleEnum.Visible else []
+        filled = ([cell for cell in row if cell is not None] for row in grid)
         if sum(len(row) > 1 or not isinstance(row[0], str) for row in filled if row) > 1:
-            return sheet.title, grid
-    if not book.worksheets:
+            return sheet.name, grid
+    if not sheets:
         raise source.error("the workbook has no sheet of cells.")
-    return book.worksheets[0].title, _cells(book.worksheets[0])
+    return sheets[0].name, _cells(book, sheets[0].name, source)
