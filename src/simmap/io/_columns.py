@@ -191,8 +191,7 @@ def _describe_fault(stray: pd.Series, name: str, mark: str, source: Source) -> s
     if cells.is_grouped(first, mark):
         return f"{problem}. If that marks thousands, pass {source.option('decimal', mark)}."
     if cells.is_number(first):
-        return (
-            f"{problem}, where the decimal mark was taken to be {mark!r}. Use one mark throughout, "
-            f"and pass {source.option('decimal', ',')} if it is a comma."
-        )
+        problem += f", where the decimal mark was taken to be {mark!r}. Use one mark throughout"
+        if_comma = f", and pass {source.option('decimal', ',')} if it is a comma"
+        return f"{problem}{if_comma if mark == '.' else ''}."
     return f"{problem}. Make {'it a plain number' if len(stray) == 1 else 'them plain numbers'}."
