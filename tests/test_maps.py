@@ -6,7 +6,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,8 +135,9 @@ COHORT = {
 }
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_every_way_to_give_keys_sorts_alike_and_stably(frame):
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_every_way_to_give_keys_sorts_alike_and_stably(library):
+    frame = pytest.importorskip(library).DataFrame
     table = frame(COHORT)
     X, sex, score = table[["a", "b"]], table["sex"], table["score"]
     order = [4, 1, 3, 2, 0]

@@ -10,7 +10,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 
 cdef extern from *:
     """
-    #ifdef __x86_64__
+    #if defined(__x86_64__) && !defined(SIMMAP_PORTABLE)
     #define CPU_HAS(feature) __builtin_cpu_supports(#feature)
     #else
     #define CPU_HAS(feature) 0

@@ -35,7 +35,7 @@ vector_args = common_args + [
 ]
 
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+if host_machine.cpu_family() == 'x86_64' and not cc.has_header_symbol('stddef.h', 'SIMMAP_PORTABLE')
   instruction_sets += {
     'avx2': [gnu + '-march=x86-64-v3'],
     'avx512': [gnu + '-march=x86-64-v4', gnu + '-mprefer-vector-width=512'],
