@@ -10,7 +10,7 @@ from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
 
 # One feature says little (under cosine, only its sign counts), so the first level is kept wide.
-FIRST_WIDTH = 2000
+FIRST_WIDENING, FIRST_WIDTH = 20, 2000
 
 
 def beam_search(
@@ -27,7 +27,7 @@ def beam_search(
         return
     for level in range(len(include) + 1, size + 1):
         is_first = level == len(include) + 1
-        top = max(width, FIRST_WIDTH) if is_first and level < size else width
+        top = max(width, min(FIRST_WIDENING * width, FIRST_WIDTH)) if is_first and level < size else width
         scanner = Scanner(objective, level, top=top, n_threads=n_threads)
         scanner.extend(beam)
         yield (ranking := scanner.ranking())

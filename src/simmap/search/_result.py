@@ -127,6 +127,10 @@ class SearchResult(Result):
         frame.insert(0, "error", self.errors)
         return frame
 
+    def subset_features(self, rank: int) -> Features:
+        subset = self.subsets[check_count("rank", rank, 0, len(self) - 1)]
+        return self.listed_features.take_columns(np.unique(self.subsets).searchsorted(subset))
+
     def map(
         self,
         rank: int = 0,
@@ -140,8 +144,7 @@ class SearchResult(Result):
         Like every map it is not winsorized, so it shows the outliers that the search pulled in.
         `winsorized=True` gives the very map that the error was measured on.
         """
-        subset = self.subsets[check_count("rank", rank, 0, len(self) - 1)]
-        features = self.listed_features.take_columns(np.unique(self.subsets).searchsorted(subset))
+        features, subset = self.subset_features(rank), self.subsets[rank]
         if winsorized:
             features = features.winsorized(self.settings.n_winsorized)
         if isinstance(order_by, str) and order_by == "target":
