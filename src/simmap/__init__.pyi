@@ -7,6 +7,7 @@ from . import plot as plot
 from . import report as report
 from . import search as search
 from . import speech as speech
+from . import study as study
 from . import targets as targets
 from ._core.errors import InputError as InputError
 from ._core.errors import MissingExtraError as MissingExtraError
@@ -33,5 +34,7 @@ from .search import held_out_score as held_out_score
 from .search import permutation_test as permutation_test
 from .search import search_subsets as search_subsets
 from .search import stability as stability
+from .study import Study as Study
+from .study import run_study as run_study
 
 __version__: str

@@ -124,6 +124,11 @@ class Features:
         return replace(self, values=Scaler.fit(self.values, scale).apply(self.values))
 
 
+def winsor_share(n_rows: int) -> int:
+    """How many values at each end count as wild: 2% of the rows, rounded up, from 20 rows on."""
+    return -(-n_rows // 50) if n_rows >= 20 else 0
+
+
 @lru_cache(maxsize=1)
 def _numbered_names(count: int) -> tuple[str, ...]:
     return tuple(map("x{}".format, range(count)))

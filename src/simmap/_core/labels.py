@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError
 
-MOST_NUMBERED_CLASSES = 12
+MOST_NUMBERED_CLASSES = 20
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -128,7 +128,8 @@ class Labels:
         n_levels = len(self.levels)
         if isinstance(self.levels[0], str | bytes) or n_levels <= 2:
             return False
-        return n_levels > MOST_NUMBERED_CLASSES or 3 * n_levels > len(self)
+        has_fractions = self.levels.dtype.kind == "f" and bool((self.levels % 1).any())
+        return n_levels > min(MOST_NUMBERED_CLASSES, len(self) - 1) or has_fractions
 
     def reordered(self, order: ArrayLike) -> Self:
         """The same labels, sorting as `levels[order]` do."""

@@ -1,5 +1,6 @@
 """The `progress` option of long calls."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,12 @@ Report = Callable[[int, int], object]
 
 Progress = bool | Report
 """True draws a bar with the time left on standard error; a function is called instead."""
+
+
+def announce(progress: Progress, text: str) -> None:
+    """Say something where the bar is drawn, if there is one."""
+    if progress is True:
+        print(text, file=sys.stderr)
 
 
 @contextmanager

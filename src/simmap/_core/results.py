@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = "simmap results"
+WAY_OUT = "Results come from a result's save()."
 # Each saved kind's class, by name, so that opening a file imports only what it holds.
 KINDS = {
+    "study": "simmap.study:Study",
+    "held-out choice": "simmap.study._validation:HeldOutChoice",
     "cluster analysis": "simmap.clusters:ClusterAnalysis",
     "cepstral frames": "simmap.speech:CepstralFrames",
     "feature table": "simmap.speech:FeatureTable",
@@ -119,15 +122,18 @@ def save_results(results: Iterable[Result], path: PathLike) -> None:
     write_document(path, FORMAT, {"results": records})
 
 
+def restored(record: Record) -> Any:
+    return resolve_name(KINDS[record["kind"]])._from_record(record)
+
+
 def load_results(path: PathLike) -> tuple[Any, ...]:
     """Open a file from `save_results` or from `simmap search`.
 
     Returns:
-        Every result in it, in order.
+        Every result in it, in order. Of a study, that is each search followed by its tests.
     """
-    with reading_document(path, FORMAT, "Results come from a result's save().") as document:
-        records = stored_value(document, "results", list)
-        return tuple(resolve_name(KINDS[each["kind"]])._from_record(each) for each in records)
+    with reading_document(path, FORMAT, WAY_OUT) as document:
+        return tuple(map(restored, stored_value(document, "results", list)))
 
 
 def load_result(path: PathLike) -> Any:
@@ -143,9 +149,11 @@ def load_result(path: PathLike) -> Any:
         >>> load_result("best.json").names[0]
         ('x0',)
     """
-    results = load_results(path)
-    if len(results) != 1:
-        raise InputError(
-            f"{path} holds {len(results)} results. Open it with simmap.search.load_results."
-        )
-    return results[0]
+    with reading_document(path, FORMAT, WAY_OUT) as document:
+        # A study is the document itself, and lists its searches as the results.
+        records = [document] if "kind" in document else stored_value(document, "results", list)
+        if len(records) == 1:
+            return restored(records[0])
+    raise InputError(
+        f"{path} holds {len(records)} results. Open it with simmap.search.load_results."
+    )

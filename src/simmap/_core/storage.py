@@ -50,8 +50,11 @@ def _from_version_1(document: Record) -> Record:
     for record in document.get("results", ()):
         search = record.get("result", record)
         search["settings"]["orient"], search["turned_columns"] = False, []
+        if search is not record:
+            record |= {"observed_error": search["errors"][0], "shortlist": 0, "within": False}
     for record in document.get("searches", ()):
-        record["search"]["orient"], record["thresholds"] = False, []
+        record["search"]["orient"] = False
+        record |= {"shortlist": 0, "thresholds": []}
     return document | {"defaults": "0.1"}
 
 

@@ -22,6 +22,7 @@ COMMANDS = {
     "demo": "Try simmap on a built-in synthetic cohort.",
     "map": "Draw a table's sample-by-sample similarity map.",
     "search": "Find the feature subsets whose map best matches a label.",
+    "place": "Place new rows in a saved study.",
     "clusters": "Test whether the data is clustered, and count the clusters.",
     "extract": "Turn audio files into a table of features.",
     "report": "Write maps and searches to one interactive HTML page.",

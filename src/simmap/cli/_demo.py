@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+import simmap
 from simmap import plot, report, targets
 from simmap._core.export import write_csv
 from simmap._core.files import FIGURE_SUFFIXES
 from simmap.cli._options import note, quiet_option, seed_option, threads_option
 from simmap.cli._outputs import OutputFile, check_outputs, unused_paths
-from simmap.datasets import LABEL_COLUMNS, synthetic_cohort
+from simmap.datasets import synthetic_cohort
 from simmap.maps import similarity_map
-from simmap.search import SearchResult, permutation_test, search_subsets
+from simmap.search import SearchResult, search_subsets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,19 +45,12 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
     check_outputs(outputs)
 
     cohort = synthetic_cohort(rng=seed)
-    X, group = cohort.drop(columns=list(LABEL_COLUMNS)), targets.classes(cohort["group"])
+    data = simmap.load_dataset(cohort, classes="group", exclude="severity")
+    X = data.X
     click.echo(f"A synthetic cohort of {len(X)} speakers and {X.shape[1]} features.")
     click.echo(f"The {SIZE} features that best tell its patients from its controls:")
-    tests = [
-        permutation_test(X, group, SIZE, metric=metric, rng=seed, n_threads=n_threads)
-        for metric in ("cosine", "magnitude")
-    ]
-    for test in tests:
-        result = test.result
-        click.echo(
-            f"  {result.settings.metric + ':':<10} {' + '.join(result.names[0])}  "
-            f"(error {test.observed_error:.3f}, p = {test.p_value:.3g})"
-        )
+    study = simmap.run_study(data, sizes=SIZE, rng=seed, n_threads=n_threads)
+    click.echo(f"  {study.summary}")
 
     for path in outputs:
         suffix = path.suffix.lower()
@@ -64,7 +58,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
             report.write_report(
                 path,
                 X,
-                tests,
+                study.tests,
                 order_by=cohort[["group", "severity"]],
                 title="A synthetic cohort",
                 notes=[DESCRIPTION],
@@ -77,7 +71,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
             example = f"simmap search {quote(str(path))} --graded severity --size 2"
             note(f"Wrote the table. Try: {example}")
         else:
-            plot.save(_overview(cohort, X, tests[0].result), path)
+            plot.save(_overview(cohort, X, study.searches[0]), path)
             note(f"Wrote the figure {path}.")
 
 

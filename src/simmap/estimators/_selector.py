@@ -12,10 +12,8 @@ from simmap import targets
 from simmap._core.errors import InputError, check_choice, check_count
 from simmap._core.features import Features, TableLike
 from simmap._core.labels import Labels
-from simmap.search._plan import BEAM_WIDTH, Columns
+from simmap.search._search_options import BEAM_WIDTH, Columns
 from simmap.search._subsets import search_subsets
-
-MOST_NUMBERED_CLASSES = 20
 
 
 class SubsetSelector(SelectorMixin, BaseEstimator):
@@ -82,7 +80,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         features = Features.from_table(X if hasattr(self, "feature_names_in_") else values)
         # A pandas column keeps its name, its index and the order of its categories.
         labels = y if hasattr(y, "iloc") else checked_y
-        if kind == "graded" or (kind == "auto" and _are_scores(Labels.from_values(labels, "y"))):
+        if kind == "graded" or (kind == "auto" and Labels.from_values(labels, "y").is_graded):
             target: targets.Target = targets.graded(labels, shape=shape)
         else:
             target = targets.classes(labels)
@@ -99,10 +97,3 @@ class SubsetSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _are_scores(labels: Labels) -> bool:
-    levels = labels.levels
-    if levels.dtype.kind not in "iuf" or len(levels) <= 2:
-        return False
-    return len(levels) > min(MOST_NUMBERED_CLASSES, len(labels) - 1) or bool((levels % 1).any())

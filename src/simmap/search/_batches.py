@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -38,23 +39,30 @@ def in_batches(
         yield batch, value
 
 
-def all_values(
-    job: Callable[[range, int | None], list[Value]],
-    items: range,
-    n_threads: int | None,
-    client: Client,
-    progress: Progress,
-    *,
-    label: str,
-    unit: str,
-) -> list[Value]:
-    """Run a job that gives one value for each item, to its end."""
-    values: list[Value] = []
-    with (
-        progress_reporter(progress, len(items), label=label, unit=unit) as report,
-        closing(in_batches(job, items, n_threads=n_threads, client=client)) as batches,
-    ):
-        for _, batch_values in batches:
-            values += batch_values
-            report(len(values))
-    return values
+@dataclass(frozen=True)
+class Running:
+    """Where a job runs, and who hears of its progress. None of it changes an answer."""
+
+    n_threads: int | None = None
+    client: Client = None
+    progress: Progress = False
+
+    def values(
+        self,
+        job: Callable[[range, int | None], list[Value]],
+        items: range,
+        *,
+        label: str,
+        unit: str,
+    ) -> list[Value]:
+        """Run a job that gives one value for each item, to its end."""
+        values: list[Value] = []
+        batches = in_batches(job, items, n_threads=self.n_threads, client=self.client)
+        with (
+            progress_reporter(self.progress, len(items), label=label, unit=unit) as report,
+            closing(batches),
+        ):
+            for _, batch_values in batches:
+                values += batch_values
+                report(len(values))
+        return values

@@ -27,7 +27,11 @@ def beam_search(
         return
     for level in range(len(include) + 1, size + 1):
         is_first = level == len(include) + 1
-        top = max(width, min(FIRST_WIDENING * width, FIRST_WIDTH)) if is_first and level < size else width
+        top = (
+            max(width, min(FIRST_WIDENING * width, FIRST_WIDTH))
+            if is_first and level < size
+            else width
+        )
         scanner = Scanner(objective, level, top=top, n_threads=n_threads)
         scanner.extend(beam)
         yield (ranking := scanner.ranking())

@@ -26,6 +26,7 @@ from simmap.search._ranking import Ranking
 from simmap.targets import LabelledTarget
 
 FORMAT = "simmap checkpoint"
+DEFAULTS = "0.2"
 WAY_OUT = "It is left as it is. Choose another checkpoint file, or delete this one to start over."
 # A crash loses at most this share of the time run so far, and at most this many seconds.
 SHARE_AT_RISK, SECONDS_AT_RISK = 0.1, 30.0
@@ -65,9 +66,22 @@ class Standing:
     seed: str = ""
     """As text, since many JSON tools round whole numbers of this length."""
     null_errors: list[float] = field(default_factory=list)
+    shortlist: int = 0
+    thresholds: list[float] = field(default_factory=list)
+    """What `null_errors` are on the right side of; with none, they are the shuffles' best."""
+
+    @property
+    def seal(self) -> str:
+        return digest(self.subsets, np.array([self.done]))[:16]
 
     def ranking(self, search: Search) -> Ranking:
         return Ranking(self.subsets, search.objective.errors(self.subsets))
+
+    def _lacks_a_better(self, search: Search) -> bool:
+        if self.done < search.count or not search.is_exact:
+            return False
+        quick = search.of_size(search.size, method="beam").best(None)
+        return bool(quick.errors[0] < self.ranking(search).errors.min() * (1 - 1e-9))
 
     def _restore(self, record: Record, search: Search) -> None:
         n_features = search.features.n_features
@@ -76,9 +90,15 @@ class Standing:
         self.shuffles = stored_value(record, "shuffles", str)
         self.seed = stored_value(record, "seed", str)
         self.null_errors = stored_numbers(record, "null_errors", None).tolist()
-        has_best = self.done == 0 or len(self.subsets) > 0
-        if not (0 <= self.done <= search.count and has_best and np.all(np.diff(self.subsets) > 0)):
+        self.shortlist = stored_value(record, "shortlist", int)
+        self.thresholds = stored_numbers(record, "thresholds", None).tolist()
+        fewest = min(search.options.top, self.done) if search.is_exact else min(self.done, 1)
+        is_whole = len(self.subsets) >= fewest and np.all(np.diff(self.subsets) > 0)
+        if not (0 <= self.done <= search.count and is_whole):
             raise ValueError("its progress does not fit the search")
+        # Version 1 has no seal.
+        if record["seal"] != self.seal if "seal" in record else self._lacks_a_better(search):
+            raise ValueError("its list of subsets is not the one that was found")
         if (self.shuffles or self.null_errors) and not self.seed.isdecimal():
             raise ValueError("'seed' is not a whole number")
 
@@ -89,12 +109,12 @@ class Checkpoint:
     def __init__(self, path: PathLike, searches: Iterable[Search]) -> None:
         """Read the file if it exists, and refuse it if it holds any search but these."""
         check_output(path)
-        self.path = Path(path)
+        self.path, self._defaults = Path(path), defaults_of(path)
         planned = [(_identity(search), search) for search in searches]
         self._standings = [
             Standing(identity, np.empty((0, search.size), np.intp)) for identity, search in planned
         ]
-        if not self.path.exists() or self.path.stat().st_size == 0:
+        if not _has_content(path):
             return
         identities = [identity for identity, _ in planned]
         with reading_document(path, FORMAT, WAY_OUT) as document:
@@ -117,10 +137,6 @@ class Checkpoint:
                 (folder / self.path.name).unlink()
                 folder.rmdir()
 
-    @classmethod
-    def of(cls, given: "PathLike | Checkpoint", search: Search) -> "Checkpoint":
-        return given if isinstance(given, Checkpoint) else cls(given, [search])
-
     @property
     def has_begun(self) -> bool:
         return any(standing.done for standing in self._standings)
@@ -135,8 +151,8 @@ class Checkpoint:
         return next(each for each in self._standings if each.search == identity)
 
     def save(self) -> None:
-        begun = [asdict(each) for each in self._standings if each.done]
-        write_document(self.path, FORMAT, {"searches": begun})
+        begun = [asdict(each) | {"seal": each.seal} for each in self._standings if each.done]
+        write_document(self.path, FORMAT, {"defaults": self._defaults, "searches": begun})
 
     @contextmanager
     def saving(self, update: Callable[[], object]) -> Iterator[Callable[[], None]]:
@@ -162,6 +178,26 @@ class Checkpoint:
         finally:
             update()
             self.save()
+
+
+def _has_content(path: PathLike) -> bool:
+    return Path(path).is_file() and Path(path).stat().st_size > 0
+
+
+def defaults_of(path: PathLike | None) -> str:
+    """The release whose defaults a checkpoint's run was started with."""
+    if path is None or not _has_content(path):
+        return DEFAULTS
+    with reading_document(path, FORMAT, WAY_OUT) as document:
+        return stored_value(document, "defaults", str)
+
+
+def resumable(search: Search, path: PathLike | None) -> tuple[Search, Checkpoint | None]:
+    """A lone search under the defaults that its checkpoint was started with, and the checkpoint."""
+    if defaults_of(path) != DEFAULTS:
+        options = search.options.as_of_0_1(search.target)
+        search = Search.built(search.features, search.target, search.size, options)
+    return search, None if path is None else Checkpoint(path, [search])
 
 
 def _differences(stored: Record, wanted: Record) -> list[str]:

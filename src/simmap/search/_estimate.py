@@ -1,6 +1,6 @@
 """How long a search would take, from timing small parts of it."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from math import inf
@@ -8,13 +8,16 @@ from typing import Any
 
 from simmap._core.errors import TooLargeError, check_count
 from simmap._core.features import TableLike
+from simmap._core.notes import LongRunWarning, Note, option, warn
+from simmap._core.progress import Progress, announce
 from simmap._core.wording import MINUTE, duration_text
 from simmap._kernels.runtime import thread_count
 from simmap.search._pace import Pace, measured_pace, seconds_per_shared_shuffle
 from simmap.search._plan import Search
+from simmap.search._search_options import takes_search_options
 from simmap.targets import Target
 
-LONG_SECONDS = 10 * MINUTE
+WORTH_SAYING_SECONDS, LONG_SECONDS = 5, 10 * MINUTE
 GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
 # Swap rounds cost a few times what growing the beam does.
 SWEEPS_OF_A_BEAM = 5
@@ -61,6 +64,7 @@ class Estimate:
         return f"Estimate: {self.summary}"
 
 
+@takes_search_options()
 def estimate_search(
     X: TableLike,
     target: Target,
@@ -74,6 +78,9 @@ def estimate_search(
 
     It takes the options of `search_subsets`; with `n_permutations`, the time is that of
     `permutation_test`. It is rough, and assumes idle cores: allow a factor of two.
+
+    Returns:
+        The count as `n_subsets`, and the time as `seconds`.
 
     >>> import numpy as np
     >>> from simmap import targets
@@ -125,25 +132,33 @@ def time_limit(max_seconds: float | None, checkpoint: object, client: object) ->
 
 
 def check_time(
-    search: Search,
+    searches: Sequence[Search],
     n_threads: int | None,
     max_seconds: float | None,
     reruns: Reruns = NO_RERUNS,
     *,
-    stacklevel: int = 3,
+    progress: Progress = False,
 ) -> None:
-    """Refuse work that would take over `max_seconds`, and warn of any that is long."""
-    if max_seconds is None and not search.is_countless:
+    """Refuse work that would take over `max_seconds`, and tell of any that is long."""
+    is_countless = any(search.is_countless for search in searches)
+    if max_seconds is None and not is_countless:
         return
-    size = estimate(search, n_threads, reruns, rough_below=min(max_seconds or 0, LONG_SECONDS))
+    notable = WORTH_SAYING_SECONDS if progress is True else LONG_SECONDS
+    rough_below = min(max_seconds or 0, notable) / len(searches)
+    sizes = [estimate(search, n_threads, reruns, rough_below=rough_below) for search in searches]
+    size = Estimate(sum(s.n_subsets for s in sizes), sum(s.seconds for s in sizes), reruns.total)
     text = f"{size.summary}. "
-    if len(search.target) > MANY_ROWS:
+    if len(searches[0].target) > MANY_ROWS:
         text += "Most losses compare every pair of rows, so a sample of the rows is far quicker. "
-    if search.is_exact:
-        text += 'Pass method="beam" for a quick search that is not proven best, or lower the size. '
-    if max_seconds is None or search.is_countless:
+    if any(search.is_exact for search in searches):
+        beam = option("method", "beam")
+        text += f"Pass {beam} for a quick search that is not proven best, or lower the size. "
+    if max_seconds is None or is_countless:
         raise TooLargeError(f"This is too large for an exact search: {text.strip()}")
     if size.seconds > max_seconds:
-        raise TooLargeError(f"This would take too long: {text}To insist, pass max_seconds=None.")
+        insist = f"{option('max_seconds', None)} or {option('checkpoint', 'run.json')}"
+        raise TooLargeError(f"This would take too long: {text}To insist, pass {insist}.")
     if size.seconds > LONG_SECONDS:
-        warnings.warn(f"This is a long search: {text.strip()}", stacklevel=stacklevel)
+        warn(Note(f"This is a long search: {text.strip()}", LongRunWarning))
+    elif size.seconds > WORTH_SAYING_SECONDS:
+        announce(progress, f"To search: {size.summary}.")

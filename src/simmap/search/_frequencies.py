@@ -13,11 +13,13 @@ from simmap._core.labels import read_only
 from simmap._core.progress import Progress
 from simmap._core.seeds import RngLike, draw_seed
 from simmap._core.wording import YEAR
-from simmap.search._batches import Client, all_values
+from simmap.search._batches import Client, Running
+from simmap.search._design import Design
 from simmap.search._estimate import Reruns, check_time, time_limit
-from simmap.search._plan import Search
+from simmap.search._plan import Search, rebuilt
 from simmap.search._resampling import Subjects, usable_draw
 from simmap.search._result import ResampledResult
+from simmap.search._search_options import takes_search_options
 from simmap.targets import Target
 
 if TYPE_CHECKING:
@@ -66,6 +68,7 @@ class StabilityResult(ResampledResult):
         return frame.sort_values("frequency", ascending=False, kind="stable", ignore_index=True)
 
 
+@takes_search_options()
 def stability(
     X: TableLike,
     target: Target,
@@ -85,6 +88,9 @@ def stability(
     Each resample is a random half of the `subjects` (or else of the rows) of each class, without
     replacement, scaled and searched anew. The other options are those of `search_subsets`.
 
+    Returns:
+        Each resample's best subset, and from them each feature's `frequencies`.
+
     >>> from simmap import targets
     >>> labels = np.repeat([0, 1], 15)
     >>> X = np.random.default_rng(0).normal(size=(30, 4))
@@ -92,29 +98,35 @@ def stability(
     >>> stability(X, targets.classes(labels), 2, n_resamples=20, rng=0).frequencies
     array([1., 1., 0., 0.])
     """
-    numbers = range(check_count("n_resamples", n_resamples, high=MAX_RESAMPLES))
+    reruns = Reruns(resamples=check_count("n_resamples", n_resamples, high=MAX_RESAMPLES))
     search = Search.prepare(X, target, size, **options)
-    units = Subjects.of(search.features, subjects)
-    seed, limit = draw_seed(rng), time_limit(max_seconds, None, client)
-    check_time(search, n_threads, limit, Reruns(resamples=len(numbers)))
-    job = partial(_best_of_halves, search, units, seed)
-    subsets = all_values(
-        job, numbers, n_threads, client, progress, label=search.label, unit="resamples"
-    )
+    design = Design(search.features, target, Subjects.of(search.features, subjects))
+    check_time([search], n_threads, time_limit(max_seconds, None, client), reruns)
+    running = Running(n_threads, client, progress)
+    return run_halves(search, design, n_resamples, draw_seed(rng), running)
+
+
+def run_halves(
+    search: Search, design: Design, n_resamples: int, seed: int, running: Running
+) -> StabilityResult:
+    job = partial(_best_of_halves, search, design, seed)
+    subsets = running.values(job, range(n_resamples), label=search.label, unit="resamples")
     return StabilityResult(
         subsets=read_only(np.array(subsets)),
         feature_names=search.features.names,
         settings=search.settings,
         n_samples=search.features.n_samples,
-        n_subjects=len(units),
+        n_subjects=len(design.subjects),
         seed=seed,
     )
 
 
 def _best_of_halves(
-    search: Search, subjects: Subjects, seed: int, numbers: range, n_threads: int | None
+    search: Search, design: Design, seed: int, numbers: range, n_threads: int | None
 ) -> list[NDArray[np.intp]]:
     def on_a_half(rng: np.random.Generator) -> Search:
-        return search.on_rows(subjects.half(search.target, rng))
+        rows = design.subjects.half(design.target, rng)
+        features = design.fitted_on(rows).take_rows(rows)
+        return rebuilt([search], features, design.target.take(rows))[0]
 
     return [usable_draw(on_a_half, seed, number).best(n_threads).subsets[0] for number in numbers]

@@ -1,5 +1,6 @@
 """How well does the chosen subset do on subjects that the search never saw?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -9,27 +10,27 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError
 from simmap._core.features import TableLike
-from simmap._core.labels import average_ranks, read_only
+from simmap._core.labels import read_only
 from simmap._core.progress import Progress
 from simmap._core.resources import require_memory
 from simmap._core.seeds import RngLike, draw_seed
 from simmap._core.storage import Record, stored_value
 from simmap._core.wording import YEAR
-from simmap.maps import SimilarityMap, similarity_map
-from simmap.search._batches import Client, all_values
+from simmap.search._batches import Client, Running
+from simmap.search._design import Design
 from simmap.search._estimate import Reruns, check_time, time_limit
-from simmap.search._plan import Search
+from simmap.search._plan import Search, rebuilt
+from simmap.search._predictor import Predictor
 from simmap.search._resampling import Rows, Subjects
-from simmap.search._result import ResampledResult
-from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.search._result import ResampledResult, SearchResult
+from simmap.search._scoring import CHANCE, label_scores, measure_of, pair_score
+from simmap.search._search_options import takes_search_options
+from simmap.targets import ClassTarget, LabelledTarget, Target
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Floats = NDArray[np.float64]
-
-CHANCE = {"AUC": 0.5, "rank correlation": 0.0}
-CELLS_AT_A_TIME = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -76,15 +77,17 @@ class HeldOutResult(ResampledResult):
         return {**super()._to_record(), "measure": self.measure, "scores": scores}
 
     @classmethod
-    def _from_record(cls, record: Record) -> Self:
+    def _stored_fields(cls, record: Record) -> Record:
         scores = np.array(stored_value(record, "scores", list), dtype=np.float64)
         if scores.shape != (len(record["subsets"]),) or record["measure"] not in CHANCE:
             raise ValueError("'scores' or 'measure' does not fit the folds")
-        return cls(
-            **cls._stored_fields(record), measure=record["measure"], scores=read_only(scores)
-        )
+        return super()._stored_fields(record) | {
+            "measure": record["measure"],
+            "scores": read_only(scores),
+        }
 
 
+@takes_search_options()
 def held_out_score(
     X: TableLike,
     target: Target,
@@ -106,6 +109,9 @@ def held_out_score(
     correlation otherwise. A subject's rows stay in one fold. The other options are those of
     `search_subsets`.
 
+    Returns:
+        Each fold's subset and score, and their mean as `score`.
+
     >>> from simmap import targets
     >>> labels = np.repeat([0, 1], 15)
     >>> X = np.random.default_rng(0).normal(size=(30, 4))
@@ -114,120 +120,105 @@ def held_out_score(
     1.0
     """
     search = Search.prepare(X, target, size, **options)
-    units = Subjects.of(search.features, subjects)
-    seed, limit = draw_seed(rng), time_limit(max_seconds, None, client)
-    folds = units.folds(target, n_folds, np.random.default_rng(seed))
-    check_time(search, n_threads, limit, Reruns(folds=n_folds))
-    job = partial(_scored_folds, search, units, folds)
-    scored = all_values(
-        job, range(n_folds), n_threads, client, progress, label=search.label, unit="folds"
-    )
-    subsets, scores = (read_only(np.array(each)) for each in zip(*scored, strict=True))
-    if np.isnan(scores).all():
-        raise InputError(
-            f"None of the {n_folds} folds can be scored, since the target does not vary within "
-            "any of them. Use fewer folds."
-        )
-    return HeldOutResult(
-        subsets=subsets,
-        feature_names=search.features.names,
-        settings=search.settings,
-        n_samples=search.features.n_samples,
-        n_subjects=len(units),
-        seed=seed,
-        measure="AUC" if isinstance(target, ClassTarget) else "rank correlation",
-        scores=scores,
-    )
+    design = Design(search.features, target, Subjects.of(search.features, subjects))
+    folds = Folds.of(design, n_folds, draw_seed(rng))
+    check_time([search], n_threads, time_limit(max_seconds, None, client), Reruns(folds=n_folds))
+    trials = folds.trials([search], Running(n_threads, client, progress))
+    return HeldOutResult(**folds.summed_up(search, [each for [each] in trials]))
 
 
-def _scored_folds(
-    search: Search, subjects: Subjects, folds: Rows, numbers: range, n_threads: int | None
-) -> list[tuple[Rows, float]]:
-    scored = []
-    for number in numbers:
-        seen, held = np.flatnonzero(folds != number), np.flatnonzero(folds == number)
-        try:
-            trained = search.on_rows(seen)
-        except InputError as error:
-            raise InputError(f"Without one of the folds, the search fails: {error}") from None
-        subset = trained.best(n_threads).subsets[0]
-        rows = _scaled_as_trained(search.features.values, trained, subset)
-        whole = similarity_map(
-            rows, metric=search.objective.metric, scale="none", n_threads=n_threads
-        )
-        if isinstance(search.target, ClassTarget):
-            score = _mean_auc(whole, search.target.labels.codes, seen, held)
-        elif isinstance(search.target, GradedTarget):
-            score = _graded_correlation(whole, search.target, trained.target, seen, held)
-        else:
-            score = _pair_correlation(whole, search.target, subjects, held)
-        scored.append((subset, score))
-    return scored
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What one search found without a fold, and what that says of the fold's rows."""
+
+    result: SearchResult
+    explained: Floats
+    """On the searched rows, as `Predictor` has it."""
+    score: float
+    evidence: Floats | None
+    """For the fold's rows; None under a matrix target."""
 
 
-def _scaled_as_trained(values: Floats, trained: Search, subset: Rows) -> Floats:
-    """All rows on the trained search's scale, and held to its range.
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A design's subjects, dealt into folds."""
 
-    Winsorizing and scaling are linear between the values that they saw, so they interpolate.
-    """
-    columns = []
-    for column in subset:
-        before, rows = np.unique(trained.features.values[:, column], return_index=True)
-        after = trained.objective.features.values[rows, column]
-        columns.append(np.interp(values[:, column], before, after))
-    return np.column_stack(columns)
+    design: Design
+    numbers: Rows
+    """Each row's fold."""
+    seed: int
 
+    @classmethod
+    def of(cls, design: Design, n_folds: int, seed: int) -> Self:
+        rng = np.random.default_rng(seed)
+        return cls(design, design.subjects.folds(design.target, n_folds, rng, design.bins), seed)
 
-def _weighted_sums(whole: SimilarityMap, held: Rows, seen: Rows, weights: Floats) -> Floats:
-    """Each held-out row's map values to the seen rows, times `weights`."""
-    step = max(1, CELLS_AT_A_TIME // len(seen))
-    blocks = (whole.block(held[at : at + step], seen) for at in range(0, len(held), step))
-    # Not `@`, since BLAS's threads would ignore `n_threads` and spin against OpenMP's.
-    by_row = np.ascontiguousarray(weights.T)
-    sums: Floats = np.concatenate([np.einsum("ij,...j->i...", block, by_row) for block in blocks])
-    # Sums that are equal but for rounding must tie.
-    return (sums / float(np.abs(sums).max() or 1)).round(10)
+    def __len__(self) -> int:
+        return int(self.numbers.max()) + 1
 
+    def split(self, number: int) -> tuple[Rows, Rows]:
+        """The rows outside a fold, and those in it."""
+        return np.flatnonzero(self.numbers != number), np.flatnonzero(self.numbers == number)
 
-def _mean_auc(whole: SimilarityMap, codes: Rows, seen: Rows, held: Rows) -> float:
-    classes = np.unique(codes[seen])
-    members = codes[seen, None] == classes
-    means = members / members.sum(axis=0)
-    # A row speaks for a class by being nearer to it than to the average class.
-    evidence = _weighted_sums(whole, held, seen, means.mean(axis=1, keepdims=True) - means)
-    areas = []
-    for code, column in zip(classes, evidence.T, strict=True):
-        is_member = codes[held] == code
-        if 0 < (n_members := is_member.sum()) < len(held):
-            mean_rank = average_ranks(column)[is_member].mean()
-            areas.append((mean_rank - (n_members + 1) / 2) / (len(held) - n_members))
-    return float(np.mean(areas)) if areas else np.nan
+    def trials(self, searches: Sequence[Search], running: Running) -> list[list[Trial]]:
+        """For each fold, each search's trial."""
+        job = partial(self._trials, searches)
+        return running.values(job, range(len(self)), label="held out", unit="folds")
 
+    def summed_up(self, search: Search, trials: Sequence[Trial]) -> Record:
+        """The fields of a `HeldOutResult`, from one trial for each fold."""
+        scores = read_only(np.array([trial.score for trial in trials]))
+        if np.isnan(scores).all():
+            raise InputError(
+                f"None of the {len(self)} folds can be scored, since the target does not vary "
+                "within any of them. Use fewer folds."
+            )
+        subsets = [trial.result.subsets[0] for trial in trials]
+        return {
+            "subsets": read_only(np.array(subsets))
+            if len(set(map(len, subsets))) == 1
+            else subsets,
+            "feature_names": search.features.names,
+            "settings": search.settings,
+            "n_samples": search.features.n_samples,
+            "n_subjects": len(self.design.subjects),
+            "seed": self.seed,
+            "measure": measure_of(search.target),
+            "scores": scores,
+        }
 
-def _graded_correlation(
-    whole: SimilarityMap, target: GradedTarget, trained: Target, seen: Rows, held: Rows
-) -> float:
-    # A row speaks for a high score by matching the target's row for the highest score better
-    # than that for the lowest. This holds for every shape.
-    codes = target.labels.codes
-    lowest, highest = trained.block(
-        [codes[seen].argmin(), codes[seen].argmax()], np.arange(len(seen))
-    )
-    return _rank_correlation(_weighted_sums(whole, held, seen, highest - lowest), codes[held])
+    def _trials(
+        self, searches: Sequence[Search], numbers: range, n_threads: int | None
+    ) -> list[list[Trial]]:
+        trials = []
+        for number in numbers:
+            seen, held = self.split(number)
+            features = self.design.fitted_on(seen)
+            try:
+                trained = rebuilt(searches, features.take_rows(seen), self.design.target.take(seen))
+            except InputError as error:
+                raise InputError(f"Without one of the folds, the search fails: {error}") from None
+            results = (each.result(each.best(n_threads), complete=True) for each in trained)
+            rows = features.values[held]
+            trials.append([self._trial(each, rows, seen, held, n_threads) for each in results])
+        return trials
 
-
-def _pair_correlation(
-    whole: SimilarityMap, target: Target, subjects: Subjects, held: Rows
-) -> float:
-    require_memory(50 * len(held) ** 2, f"Scoring a fold of {len(held):,} rows", "Use more folds.")
-    # Two rows of one subject are alike under any features, so such pairs do not count.
-    pairs = np.less.outer(subjects.codes[held], subjects.codes[held])
-    return _rank_correlation(whole.block(held, held)[pairs], target.block(held, held)[pairs])
-
-
-def _rank_correlation(predicted: Floats, truth: NDArray[Any]) -> float:
-    if len(truth) < 2 or np.ptp(truth) == 0:
-        return np.nan
-    if np.ptp(predicted) == 0:
-        return 0.0
-    return float(np.corrcoef(average_ranks(predicted), average_ranks(truth))[0, 1])
+    def _trial(
+        self, result: SearchResult, rows: Floats, seen: Rows, held: Rows, n_threads: int | None
+    ) -> Trial:
+        design, predictor = self.design, Predictor.of(result, n_threads=n_threads)
+        scaled = predictor.scaled(rows[:, result.subsets[0]])
+        if not isinstance(design.target, LabelledTarget):
+            require_memory(80 * len(held) ** 2, f"A fold of {len(held):,} rows", "Use more folds.")
+            score = pair_score(design, held, predictor.between(scaled, scaled))
+            return Trial(result, predictor.explained, score, None)
+        evidence = predictor.evidence(scaled)
+        if isinstance(design.target, ClassTarget):
+            # A class that lies wholly in this fold has no evidence.
+            known, evidence = (
+                evidence,
+                np.full((len(held), len(design.target.labels.levels)), np.nan),
+            )
+            evidence[:, np.unique(design.target.labels.codes[seen])] = known
+        score = float(label_scores(design, held, evidence)[0])
+        return Trial(result, predictor.explained, score, evidence)

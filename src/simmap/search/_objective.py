@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError, TooLargeError, check_choice, check_count
-from simmap._core.features import LARGEST_VALUE, Features
+from simmap._core.features import LARGEST_VALUE, Features, winsor_share
 from simmap._core.labels import check_aligned
 from simmap._core.metrics import LOSSES, resolve_scale
 from simmap._core.resources import require_memory
@@ -92,6 +92,18 @@ class Objective:
             return replace(self, target=target)
         return self.build(
             self.original, target, metric=self.metric, balance=self.balance, **self._asked
+        )
+
+    def on_columns(self, columns: NDArray[np.intp]) -> "Objective":
+        """The same among only these ascending columns, which vary and hold the included ones."""
+        include = tuple(columns.searchsorted(self.include).tolist())
+        return replace(
+            self,
+            original=self.original.take_columns(columns),
+            unturned=self.unturned.take_columns(columns),
+            include=include,
+            columns=np.arange(len(columns)),
+            _asked=self._asked | {"include": include},
         )
 
     @cached_property
@@ -215,8 +227,8 @@ def _check_target(features: Features, target: Target) -> None:
 
 
 def _winsor_count(target: Target) -> int:
-    """2% of the rows, rounded up, from 20 rows on; at most half of the smallest class."""
-    count = -(-len(target) // 50) if len(target) >= 20 else 0
+    """At most half of the smallest class is pulled in."""
+    count = winsor_share(len(target))
     if isinstance(target, ClassTarget):
         return min(count, int(target.labels.counts.min()) // 2)
     return count

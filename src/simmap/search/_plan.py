@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simmap._core.errors import InputError, check_choice, check_count
+from simmap._core.errors import InputError, check_count
 from simmap._core.features import Features, TableLike
 from simmap._core.labels import read_only
 from simmap.search._beam import beam_search
@@ -15,35 +15,9 @@ from simmap.search._objective import Objective
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult, SearchSettings
 from simmap.search._scanner import MOST_SUBSETS, Scanner
+from simmap.search._search_options import SearchOptions
 from simmap.search._shuffled import best_errors, shares_shuffles
 from simmap.targets import Target
-
-METHODS = ("exact", "beam")
-BEAM_WIDTH = 100
-MAX_BEAM_WIDTH = 100_000
-
-Columns = str | int | Iterable[str | int]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SearchOptions:
-    """The options of `search_subsets` that decide its answer, with "auto" left open."""
-
-    metric: str = "cosine"
-    loss: str = "auto"
-    scale: str = "auto"
-    orient: bool = True
-    balance: bool = True
-    far: float | None = None
-    top: int = 10
-    include: tuple[int, ...] = ()
-    method: str = "exact"
-    beam_width: int = BEAM_WIDTH
-
-    def __post_init__(self) -> None:
-        check_count("top", self.top)
-        check_choice("method", self.method, METHODS)
-        check_count("beam_width", self.beam_width, high=MAX_BEAM_WIDTH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,41 +31,31 @@ class Search:
     options: SearchOptions
 
     @classmethod
-    def prepare(
-        cls, X: TableLike, target: Target, size: int, *, include: Columns = (), **options: Any
-    ) -> Self:
+    def prepare(cls, X: TableLike, target: Target, size: int, **options: Any) -> Self:
         features = Features.from_table(X)
-        given = SearchOptions(include=_positions(include, features.names), **options)
-        return cls._built(features, target, check_count("size", size), given)
+        return cls.built(features, target, size, SearchOptions.of(features.names, **options))
 
     @classmethod
-    def _built(cls, features: Features, target: Target, size: int, options: SearchOptions) -> Self:
-        objective = Objective.build(
-            features,
-            target,
-            metric=options.metric,
-            loss=options.loss,
-            scale=options.scale,
-            orient=options.orient,
-            balance=options.balance,
-            far=options.far,
-            include=options.include,
-        )
+    def built(cls, features: Features, target: Target, size: int, options: SearchOptions) -> Self:
+        size = check_count("size", size)
+        objective = options.objective(features, target)
         return cls(objective, size, objective.count(size), options)
 
-    def on_rows(self, rows: NDArray[np.intp]) -> Self:
+    def of_size(self, size: int, **changes: Any) -> Self:
+        """Another search of the same objective, which is costly to build."""
+        options = replace(self.options, **changes)
+        return replace(self, size=size, count=self.objective.count(size), options=options)
+
+    def on_rows(self, rows: NDArray[np.intp]) -> "Search":
         """The same search, knowing nothing of the other rows: not even their scale."""
-        if len(rows) < 3:
-            raise InputError("Fewer than three rows say nothing about which features are best.")
-        features, target = self.features.take_rows(rows), self.target.take(rows)
-        return self._built(features, target, self.size, self.options)
+        return rebuilt([self], self.features.take_rows(rows), self.target.take(rows))[0]
 
     def on_columns(self, free: Iterable[int]) -> Self:
         """The same search among only these columns and the included ones."""
         include = self.options.include
         options = replace(self.options, include=tuple(range(len(include))))
         features = self.features.take_columns([*include, *free])
-        return self._built(features, self.target, self.size, options)
+        return self.built(features, self.target, self.size, options)
 
     @property
     def features(self) -> Features:
@@ -104,7 +68,7 @@ class Search:
 
     @property
     def is_exact(self) -> bool:
-        return self.options.method == "exact"
+        return self.options.method != "beam"
 
     @property
     def beam_width(self) -> int:
@@ -141,7 +105,7 @@ class Search:
             far=float(objective.far),
             include=tuple(map(int, objective.include)),
             top=int(self.options.top),
-            method=self.options.method,
+            method="exact" if self.is_exact else "beam",
             beam_width=None if self.is_exact else self.beam_width,
         )
 
@@ -180,14 +144,14 @@ class Search:
         )
 
 
-def _positions(include: Columns, names: tuple[str, ...]) -> tuple[int, ...]:
-    positions = set()
-    for column in [include] if isinstance(include, str | int | np.integer) else include:
-        if not isinstance(column, str):
-            positions.add(check_count("A position in include", column, 0, len(names) - 1))
-        elif names.count(column) == 1:
-            positions.add(names.index(column))
-        else:
-            how_many = "several columns" if column in names else "no column"
-            raise InputError(f"Cannot include {column!r}: X has {how_many} of that name.")
-    return tuple(sorted(positions))
+def rebuilt(searches: Sequence[Search], features: Features, target: Target) -> list[Search]:
+    """The same searches of other rows. Those that shared an objective still do."""
+    if len(target) < 3:
+        raise InputError("Fewer than three rows say nothing about which features are best.")
+    first: dict[int, Search] = {}
+    for search in searches:
+        if id(search.objective) not in first:
+            first[id(search.objective)] = Search.built(
+                features, target, search.size, search.options
+            )
+    return [first[id(each.objective)].of_size(each.size, **vars(each.options)) for each in searches]

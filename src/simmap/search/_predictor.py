@@ -13,7 +13,7 @@ from simmap._core.scaler import Scaler
 from simmap._kernels.pairwise.maps import Pairs, row_norms
 from simmap._kernels.runtime import thread_count
 from simmap.search._result import SearchResult
-from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, Target
 
 Floats = NDArray[np.float64]
 
@@ -58,6 +58,25 @@ class Predictor:
         evidence = self._sums(scaled, self._weights) + self._offsets
         # Sums that are equal but for rounding must tie.
         return (evidence / self._unit).round(10)
+
+    @cached_property
+    def known(self) -> Floats:
+        """The searched rows' labels in the form of `predicted`."""
+        assert isinstance(self.target, LabelledTarget)
+        labels = self.target.labels
+        is_number = isinstance(self.target, GradedTarget) and labels.levels.dtype.kind in "iuf"
+        return 1.0 * (labels.values if is_number else labels.codes)
+
+    def predicted(self, evidence: Floats) -> Floats:
+        """Each row's score or, for classes and ordered categories, its position among them."""
+        if isinstance(self.target, ClassTarget):
+            return 1.0 * np.nanargmax(evidence, axis=1)
+        # The rank that a line through the searched rows gives, and the score at that rank.
+        own, ranks = self.own_evidence[:, 0], label_columns(self.target)[:, 0]
+        slope = correlation(own, ranks) * ranks.std() / (own.std() or 1)
+        order = np.argsort(ranks)
+        expected = ranks.mean() + slope * (evidence[:, 0] - own.mean())
+        return np.interp(expected, ranks[order], self.known[order])
 
     @cached_property
     def own_evidence(self) -> Floats:
@@ -112,7 +131,9 @@ class Predictor:
         if self.metric == "magnitude":
             return _summed_gaps(_norms(scaled), _norms(self.rows), weights)
         step = max(1, CELLS_AT_A_TIME // len(self.rows))
-        blocks = (self.between(scaled[at : at + step], self.rows) for at in range(0, len(scaled), step))
+        blocks = (
+            self.between(scaled[at : at + step], self.rows) for at in range(0, len(scaled), step)
+        )
         return np.concatenate([np.einsum("ij,jc->ic", block, weights) for block in blocks])
 
 

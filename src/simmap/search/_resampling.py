@@ -1,7 +1,7 @@
 """Shuffles, half-samples and folds that keep each subject's rows together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 import numpy as np
@@ -33,6 +33,13 @@ def usable_draw(draw: Callable[[np.random.Generator], Drawn], seed: int, number:
         except InputError as error:
             cause = error
     raise InputError(f"There are too few rows or subjects to resample. In a resample: {cause}")
+
+
+def group_means(values: NDArray[np.float64], codes: Rows) -> NDArray[np.float64]:
+    """The mean row of each group. Codes run from 0 with no gaps."""
+    counts = np.bincount(codes)
+    in_order = values[np.argsort(codes, kind="stable")]
+    return np.add.reduceat(in_order, np.cumsum(counts) - counts) / counts[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +80,14 @@ class Subjects:
             raise InputError(
                 f"{labels.name!r} varies within {self._name(row)}: it is both {first!r} and "
                 f"{other!r}. Whole subjects are shuffled, so each must have one value. "
-                "Keep one row a subject, or average them."
+                "`simmap.run_study` tests a label that changes within subjects."
             )
         return codes
+
+    def with_changes_in(self, labels: Labels) -> NDArray[np.bool_]:
+        """For each subject, whether its rows differ in `labels`."""
+        differs = labels.codes != labels.codes[self.first_rows][self.codes]
+        return np.bincount(self.codes, differs) > 0
 
     def check_one_value_each(self, target: Target) -> None:
         if isinstance(target, LabelledTarget):
@@ -90,9 +102,11 @@ class Subjects:
                     "shuffled, so all of a subject's rows in the matrix must be equal."
                 )
 
-    def _in_target_order(self, target: Target, rng: np.random.Generator) -> Rows:
-        """The subjects by their (mean) class or score, ties in random order."""
+    def _in_target_order(self, target: Target, rng: np.random.Generator, bins: Rows | None) -> Rows:
+        """The subjects by their (mean) class or score, then by their bin, ties in random order."""
         order = rng.permutation(len(self))
+        if bins is not None:
+            order = order[np.argsort(bins[self.first_rows][order], kind="stable")]
         if not isinstance(target, LabelledTarget):
             return order
         means = np.bincount(self.codes, target.labels.codes) / self.labels.counts
@@ -112,14 +126,16 @@ class Subjects:
         if check_count("n_folds", n_folds, 2) > len(self):
             raise InputError(f"{len(self)} rows or subjects cannot fill {n_folds} folds.")
 
-    def folds(self, target: Target, n_folds: int, rng: np.random.Generator) -> Rows:
+    def folds(
+        self, target: Target, n_folds: int, rng: np.random.Generator, bins: Rows | None = None
+    ) -> Rows:
         """Each row's fold. Subjects are dealt out so that every fold spans the target's range."""
         self.check_folds(n_folds)
         folds = np.empty(len(self), dtype=np.intp)
         rounds = [rng.permutation(n_folds) for _ in range(0, len(self), n_folds)]
         # Classes go round in one fixed order, which spreads even the smallest as far as it goes.
         dealt = np.tile(rounds[0], len(rounds)) if isinstance(target, ClassTarget) else rounds
-        folds[self._in_target_order(target, rng)] = np.ravel(dealt)[: len(self)]
+        folds[self._in_target_order(target, rng, bins)] = np.ravel(dealt)[: len(self)]
         return folds[self.codes]
 
 
@@ -132,19 +148,9 @@ class Shuffles:
     strata: Rows
     """Each subject's stratum."""
 
-    @classmethod
-    def of(
-        cls,
-        features: Features,
-        target: Target,
-        subjects: ArrayLike | None,
-        strata: ArrayLike | None,
-    ) -> Self:
-        units = Subjects.of(features, subjects)
-        units.check_one_value_each(target)
-        if strata is None:
-            return cls(target, units, np.zeros(len(units), dtype=np.intp))
-        return cls(target, units, units.codes_of(features.labels(strata, "strata")))
+    @property
+    def owners(self) -> Rows:
+        return self.subjects.codes
 
     def draw(self, rng: np.random.Generator) -> Target:
         # A label goes to all of its new subject's rows, so subjects may differ in their number.
@@ -152,3 +158,33 @@ class Shuffles:
         by_stratum = np.argsort(self.strata, kind="stable")
         donors[by_stratum] = np.lexsort((rng.random(len(donors)), self.strata))
         return self.target.take(self.subjects.first_rows[donors][self.subjects.codes])
+
+
+@dataclass(frozen=True, eq=False)
+class Relabellings:
+    """Shuffles for a label that changes within subjects. Each subject is relabelled whole.
+
+    Shuffling a subject's visits one by one would take any drift over time for an effect.
+    """
+
+    target: LabelledTarget
+    owners: Rows
+    """Each row's subject."""
+
+    @property
+    def strata(self) -> Rows:
+        return np.zeros(1, np.intp)
+
+    def draw(self, rng: np.random.Generator) -> Target:
+        labels = self.target.labels
+        if isinstance(self.target, ClassTarget):
+            # Each subject's own classes change places.
+            cells, codes = np.unique(
+                self.owners * len(labels.levels) + labels.codes, return_inverse=True
+            )
+            owners, classes = np.divmod(cells, len(labels.levels))
+            swapped = classes[np.lexsort((rng.random(len(cells)), owners))]
+            return ClassTarget(replace(labels, codes=swapped[codes], index=None))
+        # The scores are centred on each subject, so a change of sign reflects them about its mean.
+        signs = rng.choice([-1, 1], self.owners.max() + 1)[self.owners]
+        return replace(self.target, labels=Labels.from_values(labels.values * signs, labels.name))

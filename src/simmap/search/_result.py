@@ -1,6 +1,7 @@
 """What a subset search found."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -98,6 +99,11 @@ class SearchResult(Result):
         return tuple(tuple(self.feature_names[c] for c in row) for row in self.subsets.tolist())
 
     @property
+    def correlations(self) -> NDArray[np.float64] | None:
+        """Each map's correlation with the target; None under the absolute loss."""
+        return None if self.settings.loss == "absolute" else 1 - self.errors
+
+    @property
     def directions(self) -> NDArray[np.intp]:
         """For each column of X, -1 if `orient` turned it over, and otherwise 1."""
         return 1 - 2 * np.isin(np.arange(len(self.feature_names)), self.turned_columns)
@@ -125,6 +131,11 @@ class SearchResult(Result):
         columns = [f"feature_{place + 1}" for place in range(self.settings.size)]
         frame = pd.DataFrame(list(self.names), columns=columns)
         frame.insert(0, "error", self.errors)
+        if self.settings.orient:
+            turned = self.directions[self.subsets] < 0
+            frame["reversed"] = [
+                ", ".join(compress(*pair)) for pair in zip(self.names, turned, strict=True)
+            ]
         return frame
 
     def subset_features(self, rank: int) -> Features:
@@ -256,8 +267,8 @@ class ResampledResult(Result):
     def _from_record(cls, record: Record) -> Self:
         return cls(**cls._stored_fields(record))
 
-    @staticmethod
-    def _stored_fields(record: Record) -> Record:
+    @classmethod
+    def _stored_fields(cls, record: Record) -> Record:
         return _stored_subsets(record) | {
             "n_samples": stored_value(record, "n_samples", int),
             "n_subjects": stored_value(record, "n_subjects", int),

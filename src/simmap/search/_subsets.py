@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
+from typing import Any
 
 from simmap._core.features import TableLike
 from simmap._core.files import PathLike
@@ -10,12 +11,13 @@ from simmap._core.progress import Progress, progress_reporter
 from simmap._core.wording import YEAR
 from simmap.search._batches import Client, in_batches
 from simmap.search._beam import beam_search
-from simmap.search._checkpoint import Checkpoint
+from simmap.search._checkpoint import Checkpoint, resumable
 from simmap.search._estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
-from simmap.search._plan import BEAM_WIDTH, Columns, Search
+from simmap.search._plan import Search
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult
 from simmap.search._scanner import Scanner
+from simmap.search._search_options import BEAM_WIDTH, takes_search_options
 from simmap.search._steps import STEP_SECONDS
 from simmap.targets import Target
 
@@ -29,49 +31,47 @@ class SearchInterrupted(KeyboardInterrupt):
     result: SearchResult
 
 
+@takes_search_options()
 def search_subsets(
     X: TableLike,
     target: Target,
     size: int,
     *,
-    metric: str = "cosine",
-    loss: str = "auto",
-    scale: str = "auto",
-    orient: bool = True,
-    balance: bool = True,
-    far: float | None = None,
-    top: int = 10,
-    include: Columns = (),
-    method: str = "exact",
-    beam_width: int = BEAM_WIDTH,
-    checkpoint: PathLike | Checkpoint | None = None,
+    checkpoint: PathLike | None = None,
     client: Client = None,
     max_seconds: float | None = YEAR,
     n_threads: int | None = None,
     progress: Progress = False,
+    **options: Any,
 ) -> SearchResult:
     """Find the subsets of `size` features whose similarity map best matches the target.
 
-    The best of many subsets looks good even on noise: see `permutation_test`.
+    The best of many subsets looks good even on noise: `run_study` also tests it.
 
     Args:
         X: Samples x features. Constant columns take no part.
         target: From `simmap.targets`: `classes`, `graded` or `from_matrix`.
         metric: "cosine", "magnitude" or "euclidean".
-        loss: "absolute", "pearson" or "spearman". "auto" is absolute for classes, otherwise
-            Pearson.
+        loss: "absolute", "pearson" or "spearman". "auto" is Pearson's, but absolute for
+            magnitude or Euclidean maps against classes.
         scale: As in `similarity_map`, but "auto" also winsorizes each column, from 20 rows up.
-        balance: Whether every class weighs the same, whatever its size.
+        orient: Whether a magnitude search under `scale="auto"` first points every column along
+            the target, so that features which move in opposite directions do not cancel.
+        balance: Whether every class weighs the same, whatever its size. By default it does.
         far: The map value that a target of 1 asks for under the absolute loss.
+        paper: Make the loss, scaling and weights of Klumpp et al. (2019) the defaults.
         top: How many subsets to list.
         include: Names or positions of features that every subset must hold. They count towards
             `size`.
-        method, beam_width: "exact" tries every subset. "beam" grows the best `beam_width` subsets
-            one feature at a time and then swaps features: far quicker, but not proven best.
+        method, beam_width: "exact", the default, proves its list. "beam" grows the best
+            `beam_width` subsets a feature at a time, then swaps: far quicker, but not proven.
         checkpoint: A file that records progress. The same call resumes from it.
         client: A `dask.distributed.Client`, whose workers share an exact search.
         max_seconds: An exact search estimated to take longer is refused, unless it has a checkpoint
             or a client. From ten minutes, a warning gives the estimate. None turns both off.
+
+    Returns:
+        The `top` subsets, best first.
 
     Examples:
         >>> from simmap import targets
@@ -80,24 +80,10 @@ def search_subsets(
         >>> result.names[0], result.exact
         (('x0', 'x2'), True)
     """
-    search = Search.prepare(
-        X,
-        target,
-        size,
-        metric=metric,
-        loss=loss,
-        scale=scale,
-        orient=orient,
-        balance=balance,
-        far=far,
-        top=top,
-        include=include,
-        method=method,
-        beam_width=beam_width,
-    )
+    search, saved = resumable(Search.prepare(X, target, size, **options), checkpoint)
     return run_search(
         search,
-        checkpoint=None if checkpoint is None else Checkpoint.of(checkpoint, search),
+        checkpoint=saved,
         client=client,
         max_seconds=max_seconds,
         n_threads=n_threads,
@@ -118,7 +104,7 @@ def run_search(
     limit = time_limit(max_seconds, checkpoint, client)
     # Any other search is timed only if its first step is slow, so that a quick one pays nothing.
     if search.is_countless or len(search.target) > MANY_ROWS:
-        check_time(search, n_threads, limit, stacklevel=4)
+        check_time([search], n_threads, limit)
         limit = None
     scanner = search.scanner(n_threads)
     done = 0
@@ -176,7 +162,7 @@ def _exact_steps(
             done = scanner.scan(start, count, STEP_SECONDS)
             yield done
             if start == 0 and done < SLOW_START * count:
-                check_time(search, n_threads, max_seconds, stacklevel=5)
+                check_time([search], n_threads, max_seconds)
             report(done)
 
 
