@@ -144,6 +144,12 @@ class Labels:
         )
 
 
+def class_name(labels: Labels, code: int | np.integer[Any]) -> str:
+    """A class in a sentence: "PD", or "status = 1" where the level alone would say nothing."""
+    text = level_text(level := labels.levels[code])
+    return text if isinstance(level, str) and len(text) > 1 else f"{labels.name} = {text}"
+
+
 def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     if values.dtype.kind not in "OUS":
         return values != values

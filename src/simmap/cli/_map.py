@@ -11,8 +11,8 @@ from simmap import plot, targets
 from simmap._core.errors import InputError
 from simmap._core.files import FIGURE_SUFFIXES
 from simmap._core.labels import distinct_ids
+from simmap._core.metrics import resolve_scale
 from simmap.cli._options import (
-    chosen_scale,
     columns_option,
     json_option,
     metrics_option,
@@ -109,7 +109,7 @@ def command(
         similarity_map(
             dataset.features,
             metric=metric,
-            scale=chosen_scale(scale, metric, paper=paper),
+            scale=resolve_scale(scale, metric, paper=paper),
             order_by=dataset.sort_keys,
             n_threads=n_threads,
         )

@@ -4,8 +4,7 @@ Each `*_option` is a decorator; the comment above it names the argument that the
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Mapping
 from functools import wraps
 from math import isfinite
 from pathlib import Path
@@ -115,13 +114,6 @@ metrics_option = click.option(
 )
 
 
-def chosen_scale(scale: str, metric: str, *, paper: bool) -> str:
-    """The value of --scale, or under --paper the paper's scaling in place of "auto"."""
-    if paper and scale == "auto":
-        return "centered" if metric == "cosine" else "symmetric"
-    return scale
-
-
 def columns_option(*names: str, help: str) -> Decorator:
     """An option that lists columns. Hand its value, a tuple, to `load_dataset` as it is."""
     return click.option(*names, multiple=True, metavar="COLS", help=help)
@@ -146,23 +138,6 @@ def grouped(keyword: str, *decorators: Decorator) -> Decorator:
     return decorate
 
 
-def gathered(kind: type, keyword: str, decorators: Sequence[Decorator]) -> Decorator:
-    """Add options to a command, which gets their values as one dataclass, `kind`."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def gather(*arguments: Any, **options: Any) -> Any:
-            values = {field.name: options.pop(field.name) for field in fields(kind)}
-            return command(*arguments, **{keyword: kind(**values)}, **options)
-
-        decorated: Callable[..., Any] = gather
-        for decorator in reversed(decorators):
-            decorated = decorator(decorated)
-        return decorated
-
-    return decorate
-
-
 def _is_quiet() -> bool:
     context = click.get_current_context(silent=True)
     return context is not None and context.meta.get(_QUIET, False)
@@ -172,7 +147,7 @@ def note(text: str) -> None:
     """Tell the user something on standard error. --quiet lets only warnings through."""
     if isinstance(text, Note) and text.is_warning:
         click.echo(f"Warning: {text}", err=True)
-    elif text.startswith("Warning:") or not _is_quiet():
+    elif not _is_quiet():
         click.echo(text, err=True)
 
 

@@ -32,7 +32,7 @@ def command(
     if not isinstance(study, simmap.Study):
         raise InputError(f"{saved} holds no study. Save one with `simmap search -o FILE.json`.")
     placed = study.place(new_rows)
-    placed = placed.rename_axis(placed.index.name or "row").reset_index(allow_duplicates=True)
+    placed = placed.rename_axis(str(placed.index.name or "row")).reset_index(allow_duplicates=True)
     if output is not None:
         write_csv(placed, output)
     if plot is not None:

@@ -1,4 +1,4 @@
-"""What a study must allow for: subjects, strata, covariates, and a label that changes in a subject."""
+"""What a study must allow for: subjects, strata, covariates, and labels that change in time."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from simmap._core.labels import Labels, average_ranks
 from simmap.search._covariates import ROUNDING, Adjustment, Covariates, basis_of
 from simmap.search._predictor import label_columns
 from simmap.search._resampling import Relabellings, Rows, Shuffles, Subjects, group_means
-from simmap.targets import GradedTarget, LabelledTarget, MatrixTarget, Target
+from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, MatrixTarget, Target
 
 Floats = NDArray[np.float64]
 
@@ -110,14 +110,16 @@ class Design:
         cells, first_rows, codes, counts = np.unique(
             pairs, axis=0, return_index=True, return_inverse=True, return_counts=True
         )
-        is_even = (counts == group_means(counts[:, None] * 1.0, cells[:, 0])[cells[:, 0], 0]).all()
+        is_even = (
+            counts == group_means(counts[:, None].astype(np.float64), cells[:, 0])[cells[:, 0], 0]
+        ).all()
         if is_even or isinstance(self.target, GradedTarget):
             return self.features, Relabellings(self.target, self.subjects.codes)
         # Swapping one baseline with five later visits would change the class sizes, and the errors
         # with them. So the test takes each subject's mean in each class.
         means = group_means(self.features.values, codes.ravel())
         means -= group_means(means, cells[:, 0])[cells[:, 0]]
-        shuffles = Relabellings(self.target.take(first_rows), cells[:, 0])
+        shuffles = Relabellings(ClassTarget(self.target.labels.take(first_rows)), cells[:, 0])
         return Features(means, self.given.names), shuffles
 
 

@@ -65,12 +65,12 @@ class Predictor:
         assert isinstance(self.target, LabelledTarget)
         labels = self.target.labels
         is_number = isinstance(self.target, GradedTarget) and labels.levels.dtype.kind in "iuf"
-        return 1.0 * (labels.values if is_number else labels.codes)
+        return (labels.values if is_number else labels.codes).astype(np.float64)
 
     def predicted(self, evidence: Floats) -> Floats:
         """Each row's score or, for classes and ordered categories, its position among them."""
         if isinstance(self.target, ClassTarget):
-            return 1.0 * np.nanargmax(evidence, axis=1)
+            return np.nanargmax(evidence, axis=1).astype(np.float64)
         # The rank that a line through the searched rows gives, and the score at that rank.
         own, ranks = self.own_evidence[:, 0], label_columns(self.target)[:, 0]
         slope = correlation(own, ranks) * ranks.std() / (own.std() or 1)

@@ -50,7 +50,7 @@ class Subjects:
     first_rows: Rows
 
     @classmethod
-    def of(cls, features: Features, subjects: ArrayLike | None) -> Self:
+    def of(cls, features: Features, subjects: ArrayLike | Labels | None) -> Self:
         given = np.arange(features.n_samples) if subjects is None else subjects
         labels = features.labels(given, "subjects")
         if len(labels.levels) < 2:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from simmap._core.errors import check_choice, check_count
 from simmap._core.features import Features
+from simmap._core.labels import average_ranks, class_name
 from simmap._core.metrics import METRICS, SCALES
 from simmap._core.results import Result, Settings
 from simmap._core.storage import (
@@ -22,6 +23,8 @@ from simmap._core.stored_rows import index_record, stored_index, stored_target, 
 from simmap._core.wording import counted
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.targets import (
+    ClassTarget,
+    LabelledTarget,
     Target,
 )
 
@@ -107,6 +110,18 @@ class SearchResult(Result):
     def directions(self) -> NDArray[np.intp]:
         """For each column of X, -1 if `orient` turned it over, and otherwise 1."""
         return 1 - 2 * np.isin(np.arange(len(self.feature_names)), self.turned_columns)
+
+    @property
+    def high_end(self) -> str | None:
+        """The class, or end of the score, that the oriented features of the best subset rise to."""
+        if not (self.settings.orient and isinstance(self.target, LabelledTarget) and len(self)):
+            return None
+        labels = self.target.labels
+        heights = self.map(order_by=None, winsorized=True).features.values.sum(axis=1)
+        if isinstance(self.target, ClassTarget):
+            return class_name(labels, (np.bincount(labels.codes, heights) / labels.counts).argmax())
+        rises = np.cov(heights, average_ranks(labels.codes))[0, 1] > 0
+        return f"{'high' if rises else 'low'} {labels.name}"
 
     @property
     def labels(self) -> tuple[str, ...]:

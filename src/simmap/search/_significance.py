@@ -52,10 +52,10 @@ class PermutationResult(Result):
     result: SearchResult
     """The search under the true labels."""
     null_errors: NDArray[np.float64]
-    """The best error found under each shuffle. Its search stops once it is clear on which side of
-    `observed_error` the lowest lies, so these tell only that."""
+    """The best error found under each shuffle, whose search stops once it is clear on which side
+    of `observed_error` the lowest lies. So these tell only that."""
     observed_error: float
-    """What the shuffles had to match: the best error of the same search under the true labels."""
+    """What the shuffles had to match: the same search's best error under the true labels."""
     shortlist: int = 0
     """If not 0, that search was among only this many features, those that did best alone."""
     within: bool = False

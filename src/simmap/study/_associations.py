@@ -1,4 +1,4 @@
-"""How one feature goes with the label, and how sure that is, by leaving out one subject at a time."""
+"""How a feature goes with the label, and how sure that is, by leaving out each subject."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -56,7 +56,7 @@ class Observations:
         return cls(design, gaps, truth[:, None], gaps[:, :0], codes[np.array([first, second])])
 
     def link(self, feature: int, label: int, given: list[int] | None = None) -> float:
-        """The correlation in standard errors, with the covariates and `given` features held fixed."""
+        """The correlation in standard errors, with covariates and `given` features fixed."""
         z, error, n_subjects = self._jackknife(feature, label, given or [], as_difference=False)
         return _as_normal(z / error, n_subjects - 1) if error > 0 else float(np.sign(z) * 1e9)
 
@@ -96,7 +96,7 @@ class Observations:
                     np.clip(xy / np.sqrt(np.maximum(xx * yy, 1e-24)), -0.999999, 0.999999)
                 )
         values = np.nan_to_num(values, posinf=0, neginf=0)
-        # Each term that is held fixed was fitted with the left-out subject in, and hides some spread.
+        # Each fixed term was fitted with the left-out subject in, and so hides some spread.
         hidden = n[0] / max(n[0] - basis.shape[1], 1)
         return (
             float(values[0]),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simmap._core.labels import level_text
+from simmap._core.labels import class_name, level_text
 from simmap.search import SearchResult
 from simmap.search._design import Design
 from simmap.study._associations import Effect, Observations
@@ -82,7 +82,7 @@ def _passengers(
 def _direction(design: Design, label: int, effect: Effect) -> str:
     target, rises = design.target, effect.size > 0
     if isinstance(target, ClassTarget):
-        return f"{'higher' if rises else 'lower'} in {level_text(target.labels.levels[label])}"
+        return f"{'higher' if rises else 'lower'} in {class_name(target.labels, label)}"
     if isinstance(target, GradedTarget):
         return f"{'rises' if rises else 'falls'} with {target.labels.name}"
     return "follows the target" if rises else "runs against the target"

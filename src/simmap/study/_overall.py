@@ -54,7 +54,8 @@ def reruns_of(
     which = by_metric([search for search, length in zip(searches, lengths, strict=True) if length])
     text = (
         f"For the p-value, {which} searched only the features that do best alone "
-        f"(at least {min(filter(None, lengths))}), picked anew for the true labels and every shuffle."
+        f"(at least {min(filter(None, lengths))}), picked anew for the true labels "
+        "and for every shuffle."
     )
     return reruns, [Note(text)]
 

@@ -1,4 +1,4 @@
-"""Placing new rows in a finished study. They take its scaling and adjustment, and change neither."""
+"""Placing new rows in a finished study. They take its scaling and adjustment as they are."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from simmap._core.wording import counted, listed, numbered
+from simmap._core.wording import listed, numbered
 from simmap.search import SearchResult
 
 Study = Any
@@ -26,11 +26,13 @@ def as_text(study: Study) -> str:
 def verdict(study: Study) -> list[str]:
     """The answer, why it was chosen, and its tests."""
     best, searches = study.best, study.searches
-    lines = [f"Best: {best.labels[0]} ({best.settings.metric}, size {best.settings.size})"]
-    tried = f"all {counted(len(searches), 'search')}".replace("searchs", "searches")
+    lines = [
+        f"Best: {' + '.join(best.names[0])} ({best.settings.metric}, size {best.settings.size})"
+    ]
+    tried = f"the {len(searches)} searches"
     if len(searches) > 1:
         share = study.explained[study.choice]
-        why = "more than any other's"
+        why = "the most of any"
         if share < max(study.explained):
             why = f"and larger subsets add too little (at most {max(study.explained):.0%})"
         lines.append(f"chosen since its map explains {share:.0%} of the label's variance, {why}")
@@ -48,9 +50,8 @@ def verdict(study: Study) -> list[str]:
     if names := listed(study.design.covariates.columns):
         alone = ""
         if study.covariates_score is not None:
-            alone = (
-                f"; from that alone, held-out {study.held_out.measure} {study.covariates_score:.2f}"
-            )
+            score = f"{study.held_out.measure} {study.covariates_score:.2f}"
+            alone = f"; from that alone, held-out {score}"
         lines.append(f"adjusted for {names}{alone}")
     return lines
 
@@ -59,9 +60,10 @@ def _overview(study: Study) -> list[str]:
     lines = ["The best subset of each search:", "  metric     size  explains  features"]
     for search, share in zip(study.searches, study.explained, strict=True):
         mark, settings = "*" if search is study.best else " ", search.settings
+        features = " + ".join(search.names[0])
         unproven = "" if search.exact else "  (beam)" if search.complete else "  (INCOMPLETE)"
         lines.append(
-            f"{mark} {settings.metric:<10} {settings.size:>4}  {share:>8.0%}  {search.labels[0]}{unproven}"
+            f"{mark} {settings.metric:<10} {settings.size:>4}  {share:>8.0%}  {features}{unproven}"
         )
     return lines
 
@@ -71,6 +73,8 @@ def _listing(study: Study, search: SearchResult) -> list[str]:
     for rank, (error, label) in enumerate(zip(search.errors, search.labels, strict=True), 1):
         lines.append(f"  {rank:>4}  {_error_text(error)}  {label}")
     lines.append(f"        {_error_text(search.constant_error)}  (a constant map)")
+    if search.high_end and any(search.directions[search.subsets.ravel()] < 0):
+        lines.append(f"  features rise towards {search.high_end}, once those marked are reversed")
     if search.correlations is not None:
         lines.append(
             f"  the first map's correlation with the target is {search.correlations[0]:.3f}"
@@ -89,12 +93,10 @@ def _listing(study: Study, search: SearchResult) -> list[str]:
 def _effects(effects: pd.DataFrame) -> list[str]:
     lines = [f"Effects, as {effects.attrs['measure']} with a 95% interval:"]
     for name, row in effects.iterrows():
-        medians = [
-            f"{c.removeprefix('median_')} {row[c]:.4g}"
-            for c in effects
-            if str(c).startswith("median_")
-        ]
-        text = f"  {name}: {row['direction']}, {row['effect_size']:.2f} ({row['ci_low']:.2f} to {row['ci_high']:.2f})"
+        columns = [column for column in effects.columns if column.startswith("median_")]
+        medians = [f"{row[column]:.4g} in {column.removeprefix('median_')!r}" for column in columns]
+        size = f"{row['effect_size']:.2f} ({row['ci_low']:.2f} to {row['ci_high']:.2f})"
+        text = f"  {name}: {row['direction']}, {size}"
         text += f"; medians {', '.join(medians)}" if medians else ""
         lines.append(text + ("; a passenger, not shown to be needed" if row["passenger"] else ""))
         for what, column in ("near copies", "near_copies"), ("could be replaced by", "stand_ins"):

@@ -97,8 +97,8 @@ def run_study(
         untold = {name: 0 for name in ("n_permutations", "n_folds") if asked[name] == "auto"}
         asked = Settings(**{**asked, **untold})
         notes.append(Note("The checkpoint is from simmap 0.1, so that release's defaults apply."))
-    sizes = None if asked.sizes == "auto" else asked.sizes
-    searches, more = schedule.planned(design.features, design.target, sizes, asked.metrics, given)
+    wanted = None if asked.sizes == "auto" else asked.sizes
+    searches, more = schedule.planned(design.features, design.target, wanted, asked.metrics, given)
     notes += more + imbalances(design, data.background.iloc[rows])
     if data.untestable and any((asked.n_permutations, asked.n_folds, asked.n_resamples)):
         notes.append(
@@ -219,7 +219,8 @@ class _Run:
             way_in = f"For a p-value, pass {option('n_permutations', 999)}."
             self.notes.append(
                 Note(
-                    f"Not tested against chance: the best of many subsets looks good even on noise. {way_in}"
+                    "Not tested against chance: the best of many subsets looks good even on noise. "
+                    + way_in
                 )
             )
 

@@ -103,6 +103,11 @@ def planned(
         firsts = quick
     largest = min(max(LARGEST_SIZE, smallest + 1), len(firsts[0].objective.columns))
     searches = [first.of_size(size) for first in firsts for size in range(smallest, largest + 1)]
+    if len(firsts) > 1:
+        # The cosine of one feature keeps only its sign, so any other metric does that size better.
+        searches = [
+            each for each in searches if (each.objective.metric, each.size) != ("cosine", 1)
+        ]
     if options.method == "auto":
         searches = [affordable(search) for search in searches]
         if by_beam := by_metric([search for search in searches if not search.is_exact]):

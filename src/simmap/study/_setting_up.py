@@ -1,5 +1,7 @@
 """From a dataset to the design of its study."""
 
+from typing import Any
+
 import numpy as np
 
 from simmap._core.errors import InputError
@@ -24,7 +26,7 @@ def design_of(data: Dataset, *, adjusts_strata: bool) -> tuple[Design, Rows, lis
     features, target, notes = data.features, data.target, []
     subjects = Subjects.of(features, data.subjects)
     strata = None if data.strata is None else features.labels(data.strata, "strata")
-    columns = dict(data.covariates.items())
+    columns: dict[Any, Any] = dict(data.covariates.items())
     if strata is not None and adjusts_strata:
         columns.setdefault(strata.name, strata.values.astype(str))
     covariates, rows = Covariates.of(columns), np.arange(features.n_samples)
@@ -36,7 +38,8 @@ def design_of(data: Dataset, *, adjusts_strata: bool) -> tuple[Design, Rows, lis
         within = changes.sum() >= max(2, LEAST_SHARE_CHANGING * n_repeated)
     if within:
         assert isinstance(target, LabelledTarget)
-        text = f"{quoted(target.labels.name)} changes within subjects, so each is compared with itself."
+        label = quoted(target.labels.name)
+        text = f"{label} changes within subjects, so each subject is compared with itself."
         if not changes.all():
             text += f" Left out, since theirs does not: {counted((~changes).sum(), 'subject')}."
             rows = np.flatnonzero(changes[subjects.codes])

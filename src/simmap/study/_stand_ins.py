@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 NEAR_COPY = 0.9
 MOST_COPIES, MOST_REPLACEMENTS, MOST_COMPARED = 20, 5, 50
 N_GROUPS = 20
-# Student's t at 95% for that many groups.
-STANDARD_ERRORS = 2.09
+# Student's t for that many groups, at 5% on one side.
+STANDARD_ERRORS = 1.73
 # Rank correlations, and errors that compare every pair, are taken on at most this many rows.
 MOST_ROWS = 1000
 
@@ -48,7 +48,10 @@ def stand_ins_of(
 ) -> StandIns:
     objective, best, names = search.objective, result.subsets[0], result.feature_names
     rests = [np.delete(best, at) for at in range(len(best))]
-    swaps = [_best_swaps(objective, best, at, n_threads) for at in range(len(best))]
+    without = objective.errors(rests).tolist() if len(best) > 1 else [objective.constant_error]
+    # A replacement must win back at least half of what is lost with the feature.
+    limits = (result.errors[0] + np.array(without)) / 2
+    swaps = [_best_swaps(objective, best, at, limit, n_threads) for at, limit in enumerate(limits)]
     listed = result.subsets[:MOST_COMPARED]
     swapped = [
         np.sort([*rest, new]) for rest, each in zip(rests, swaps, strict=True) for new in each
@@ -72,26 +75,26 @@ def stand_ins_of(
             if likeness[a, best[b]] >= NEAR_COPY
         ],
         replacements=[[names[new] for new in each if next(ties)] for each in swaps],
-        errors_without=objective.errors(rests).tolist()
-        if len(best) > 1
-        else [objective.constant_error],
+        errors_without=without,
         ties=listed_ties,
     )
 
 
-def _best_swaps(objective: Objective, best: Rows, at: int, n_threads: int | None) -> list[int]:
+def _best_swaps(
+    objective: Objective, best: Rows, at: int, limit: float, n_threads: int | None
+) -> list[int]:
     if best[at] in objective.include:
         return []
     scanner = Scanner(objective, len(best), top=MOST_REPLACEMENTS + 1, n_threads=n_threads)
     scanner.extend([np.delete(best, at)])
-    found = scanner.ranking().subsets
+    ranking = scanner.ranking()
+    found = ranking.subsets[ranking.errors <= limit]
     return found[~np.isin(found, best)].tolist()[:MOST_REPLACEMENTS]
 
 
 def _ties(objective: Objective, subsets: Rows, design: Design) -> NDArray[np.bool_]:
     """Whose error is within chance of the first's, by leaving out a group of subjects at a time."""
-    gaps = objective.errors(subsets)
-    gaps -= gaps[0]
+    gaps = _shortfalls(objective, subsets)
     columns, narrow = np.unique(subsets, return_inverse=True)
     features, n_groups = (
         objective.features.take_columns(columns),
@@ -110,11 +113,17 @@ def _ties(objective: Objective, subsets: Rows, design: Design) -> NDArray[np.boo
             part = Objective.build(
                 features.take_rows(kept), design.target.take(kept), scale="none", **options
             )
-            errors = part.errors(narrow.reshape(subsets.shape))
-            without.append(errors - errors[0])
+            without.append(_shortfalls(part, narrow.reshape(subsets.shape)))
     if len(without) < 2:
         return np.ones(len(subsets), bool)
     return gaps <= STANDARD_ERRORS * np.sqrt((len(without) - 1) * np.var(without, axis=0)) + 1e-12
+
+
+def _shortfalls(objective: Objective, subsets: Rows) -> Floats:
+    # A gain over the constant map goes with the square of an effect; its root has an even spread.
+    gains = objective.constant_error - objective.errors(subsets)
+    roots = np.sign(gains) * np.sqrt(np.abs(gains))
+    return roots[0] - roots
 
 
 def _rank_correlations(features: Features, chosen: Rows) -> Floats:

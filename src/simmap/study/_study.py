@@ -172,7 +172,7 @@ class Study(Result):
         return printout.as_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `simmap search --json` prints: `searches`, `best` and `notes`, and no row's values."""
+        """What `simmap search --json` prints: `searches`, `best` and `notes`. It has no rows."""
         return printout.as_plain(self)
 
     @property
@@ -181,7 +181,9 @@ class Study(Result):
         tests = [] if self.p_value is None else [f"p = {self.p_value:.3g}"]
         if self.held_out is not None:
             tests.append(f"held-out {self.held_out.measure} {self.held_out.score:.2f}")
-        return "; ".join([f"{self.best.labels[0]} ({self.best.settings.metric})", *tests])
+        return "; ".join(
+            [f"{' + '.join(self.best.names[0])} ({self.best.settings.metric})", *tests]
+        )
 
     def __repr__(self) -> str:
         return printout.as_text(self)
@@ -243,7 +245,7 @@ class Study(Result):
             covariates,
             within=bool(record["target"]),
         )
-        settings = {
+        settings: Record = {
             k: tuple(v) if isinstance(v, list) else v for k, v in record["settings"].items()
         }
         return cls(

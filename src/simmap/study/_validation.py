@@ -105,9 +105,10 @@ class HeldOutChoice(HeldOutResult):
         ]
         # The base class takes subsets of one size.
         alike = record | {"subsets": [[0] * record["settings"]["size"]] * n_folds}
+        fields: Record = {**cls._stored_fields(alike), "subsets": subsets}
         low, high = stored_numbers(record, "interval", 2).tolist()
         return cls(
-            **cls._stored_fields(alike) | {"subsets": subsets},
+            **fields,
             metrics=stored_names(record, "metrics"),
             interval=(low, high),
             folds=stored_positions(record, "folds", n_rows, below=n_folds),
@@ -128,10 +129,10 @@ def _interval(folds: Folds, evidence: Floats, scores: Floats) -> tuple[float, fl
             weights = rng.exponential(size=(AT_A_TIME, len(design.subjects)))
             each = [
                 label_scores(design, held, evidence[held], weights[:, design.subjects.codes[held]])
-                for held in (folds.split(number)[1] for number in scored)
+                for held in (folds.split(number)[1] for number in scored.tolist())
             ]
             means.append(np.mean(each, axis=0))
-        # Such weights understate a variance by (m - 1)/(m + 1), with m subjects of a class in a fold.
+        # With m subjects of a class in a fold, they understate a variance by (m - 1)/(m + 1).
         per_cell = max(len(design.subjects) / len(folds) / max(evidence.shape[1], 2), 1.5)
         variance = float(np.var(means)) * (per_cell + 1) / (per_cell - 1)
     else:
