@@ -33,7 +33,7 @@ def imported(file):
     modules = set(map(module_of, FILES))
     for source, names, whole in IMPORT.findall(text):
         path = tuple((source or whole).split(".")[1:])
-        for name in re.findall(r"\w+", re.sub(r" as \w+|#.*", "", names)) or [""]:
+        for name in re.findall(r"\w+", re.sub(r" as \w+|#.*", "", names)) or [""] * bool(path):
             yield (*path, name) if (*path, name) in modules or not path else path
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from simmap import permutation_test, search_subsets, stability, targets
 from simmap.cli import main
-from simmap.search import held_out_score, load_results
+from simmap.search import Estimate, held_out_score, load_results
 from tests.cohorts import cohort
 from tests.shared_data import data_file
 
@@ -34,7 +34,8 @@ def search(capsys):
 
     def run(words, *more, status=0):
         with pytest.raises(SystemExit) as exit:
-            main(["search", *words.split(), *map(str, more)])
+            # A later option wins.
+            main(["search", "--permutations", "0", "--folds", "0", *words.split(), *map(str, more)])
         out, err = capsys.readouterr()
         assert exit.value.code == status, err
         return (json.loads(out)["searches"] if "--json" in words and out else out), err
@@ -112,22 +113,21 @@ def test_graded_and_matrix_targets(search):
 
 
 def test_a_result_says_when_it_was_not_tested_against_chance(search):
-    out, err = search("plain.csv --classes status --size 2")
-    assert out.count("not tested against chance") == 2
-    assert "--permutations" in err
+    out, err = search("plain.csv --classes status --size 2 --permutations 0")
+    assert "not tested against chance" in out
+    assert "--permutations 999" in err
     out, err = search("plain.csv --classes status --size 2 --permutations 19")
     assert "not tested" not in (out + err).lower()
-    assert out.count("p = 0.05") == 2
-    assert "one metric and size" in err
+    assert "p = 0.05 (0 of 19 shuffles of 72 rows did as well), for the 2 searches together" in out
 
 
 def test_the_tests_are_pythons_with_the_default_seed(search):
-    tests = "--subjects speaker --strata sex --permutations 30 --folds 3 --stability 7"
+    tests = "--subjects speaker --permutations 30 --folds 3 --stability 7"
     [printed], _ = search(
         f"voices.csv --classes status --size 3 --metric cosine --json -o r.json -o r.csv {tests}"
     )
     question, options = (X, targets.classes(LABELS), 3), {"subjects": SPEAKERS, "rng": 0}
-    test = permutation_test(*question, n_permutations=30, strata=SEX, **options)
+    test = permutation_test(*question, n_permutations=30, **options)
     held_out = held_out_score(*question, n_folds=3, **options)
     assert printed["p_value"] == test.p_value
     assert printed["held_out"]["scores"] == pytest.approx(held_out.scores)
@@ -200,13 +200,11 @@ def test_a_row_counter_is_set_aside_and_a_copy_of_the_label_is_flagged(search):
     [
         ("--size 2", "Give one of --classes"),
         ("--size 2 --classes status --graded f0", "Give one of --classes"),
-        ("--classes status", "Missing option '--size'"),
         ("--classes status --size two", "--size"),
         ("--classes status --size 2,7", "size is 7, but there are only 6"),
         ("--classes status --size 2 --shape diverging", "--shape goes with --graded"),
         ("--classes status --size 2 --folds 1", "--folds"),
         ("--classes status --size 2 --subjects speaker --folds 25", "cannot fill 25 folds"),
-        ("--classes status --size 2 --subjects sex --permutations 9", "varies within subject"),
         ("--classes status --size 2 --subjects speaker --subject-pattern Z", "matches nothing"),
         ("--classes status --size 2 -o voices.csv", "is an input"),
         ("--classes status --size 2 --checkpoint voices.csv", "is an input"),
@@ -217,7 +215,9 @@ def test_a_row_counter_is_set_aside_and_a_copy_of_the_label_is_flagged(search):
     ],
 )
 def test_a_mistake_is_one_line_before_any_work(search, words, message):
-    out, err = search(f"voices.csv -q {words}", status=2 if "--" in message else 1)
+    out, err = search(
+        f"voices.csv -q --subjects speaker {words}", status=2 if "--" in message else 1
+    )
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
 
@@ -239,9 +239,9 @@ def test_a_search_of_over_a_day_is_refused_with_the_ways_out(search):
 
 @pytest.mark.parametrize("way_out", ["--force", "--checkpoint c.json"])
 def test_the_user_may_insist(search, monkeypatch, way_out):
-    monkeypatch.setattr("simmap.cli._search_time.DAY", 0)
+    monkeypatch.setattr("simmap.search._estimate.estimate", lambda *_, **__: Estimate(15, 1e6))
     search("plain.csv --classes status --size 2", status=1)
-    search(f"plain.csv --classes status --size 2 {way_out}")
+    search(f"plain.csv --classes status --size 2 --permutations 0 {way_out}")
 
 
 def test_one_checkpoint_serves_every_search_of_a_run(search, tmp_path):

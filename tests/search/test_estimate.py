@@ -12,7 +12,7 @@ from tests.cohorts import TARGET_KINDS, cohort, target_of
 @pytest.mark.parametrize("call", [search_subsets, permutation_test, stability, held_out_score])
 def test_a_hopeless_search_is_refused_with_its_count_time_and_way_out(call, n_features, count):
     X, labels, _ = cohort(40, n_features)
-    with pytest.raises(TooLargeError, match=f'{count} subsets, .* years.*method="beam"'):
+    with pytest.raises(TooLargeError, match=f"{count} subsets, .* years.*method=.beam"):
         call(X, targets.classes(labels), 20)
 
 

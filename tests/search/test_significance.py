@@ -9,9 +9,14 @@ from scipy.stats import chisquare
 from simmap import InputError, permutation_test, search_subsets, targets
 from simmap._core.features import Features
 from simmap._core.seeds import draw_seed
-from simmap.search._resampling import Shuffles, usable_draw
+from simmap.search._design import Design
+from simmap.search._resampling import Subjects, usable_draw
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 from tests.shared_data import data_file
+
+
+def shuffles_of(features, target, subjects, strata=None):
+    return Design(features, target, Subjects.of(features, subjects), strata).for_shuffles()[1]
 
 
 def noise_p_values(n_subjects, rows_each, *, grouped=True, kind="classes", n_tables=200):
@@ -45,7 +50,7 @@ def test_each_shuffle_reruns_the_whole_search(kind, options):
     target = target_of(kind, (subjects % 5 == 1) * 1, subjects)
     test = permutation_test(X, target, 3, n_permutations=60, subjects=subjects, rng=5, **options)
 
-    shuffles = Shuffles.of(Features.from_table(X), target, subjects, None)
+    shuffles = shuffles_of(Features.from_table(X), target, subjects)
     shuffled = [usable_draw(shuffles.draw, draw_seed(5), number) for number in range(60)]
     errors = np.array([search_subsets(X, each, 3, **options).errors[0] for each in shuffled])
     assert_same_list(test.result, search_subsets(X, target, 3, **options))
@@ -65,7 +70,7 @@ def test_every_way_to_deal_labels_to_subjects_within_strata_is_equally_likely():
     subjects = np.array([5, 0, 1, 1, 2, 3, 2, 2, 4, 5, 6])
     labels, strata = np.isin(subjects, [0, 1, 4]), subjects > 3
     features = Features.from_table(np.eye(len(subjects)))
-    shuffles = Shuffles.of(features, targets.classes(labels), subjects, strata)
+    shuffles = shuffles_of(features, targets.classes(labels), subjects, features.labels(strata, ""))
     drawn = Counter(tuple(usable_draw(shuffles.draw, 0, n).labels.values) for n in range(900))
     assert set(drawn) == {
         tuple(np.isin(subjects, [*pair, single]))

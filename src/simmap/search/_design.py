@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from simmap._core.features import Features
 from simmap._core.labels import Labels, average_ranks
-from simmap.search._covariates import ROUNDING, Adjustment, Covariates, basis_of
+from simmap.search._adjustment import ROUNDING, Adjustment, Covariates, basis_of
 from simmap.search._predictor import label_columns
 from simmap.search._resampling import Relabellings, Rows, Shuffles, Subjects, group_means
 from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, MatrixTarget, Target

@@ -59,7 +59,7 @@ class PermutationResult(Result):
     shortlist: int = 0
     """If not 0, that search was among only this many features, those that did best alone."""
     within: bool = False
-    """Whether subjects were relabelled within themselves, rather than handed each other's labels."""
+    """Whether subjects were relabelled within themselves, not handed each other's labels."""
     n_subjects: int
     """How many units were shuffled: subjects, or else rows."""
     n_strata: int

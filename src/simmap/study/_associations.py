@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap._core.labels import average_ranks
-from simmap.search._covariates import basis_of
+from simmap.search._adjustment import basis_of
 from simmap.search._design import Design
 from simmap.search._predictor import MOST_PAIRED_ROWS, label_columns
 from simmap.search._resampling import Rows

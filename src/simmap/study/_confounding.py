@@ -7,7 +7,7 @@ import numpy as np
 
 from simmap._core.notes import DesignWarning, Note, option
 from simmap._core.wording import listed, quoted
-from simmap.search._covariates import Covariates, basis_of
+from simmap.search._adjustment import Covariates, basis_of
 from simmap.search._design import Design
 from simmap.search._held_out import Folds
 from simmap.search._predictor import label_columns

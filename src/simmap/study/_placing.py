@@ -16,7 +16,7 @@ from simmap._core.scaler import Scaler
 from simmap._core.wording import quoted
 from simmap.maps import SimilarityMap
 from simmap.search import SearchResult
-from simmap.search._covariates import Covariates
+from simmap.search._adjustment import Covariates
 from simmap.search._design import Design
 from simmap.search._predictor import CELLS_AT_A_TIME, Predictor
 from simmap.search._resampling import Rows, group_means

@@ -8,7 +8,7 @@ from simmap._core.errors import InputError
 from simmap._core.notes import DesignWarning, Note, option
 from simmap._core.wording import counted, listed, quoted
 from simmap.loading import Dataset
-from simmap.search._covariates import Covariates, basis_of
+from simmap.search._adjustment import Covariates, basis_of
 from simmap.search._design import Design
 from simmap.search._predictor import label_columns
 from simmap.search._resampling import Rows, Subjects

@@ -20,7 +20,7 @@ from simmap._core.stored_rows import labels_record, stored_labels, stored_target
 from simmap.loading import Dataset
 from simmap.maps import SimilarityMap
 from simmap.search import HeldOutResult, PermutationResult, SearchResult, StabilityResult
-from simmap.search._covariates import Covariates
+from simmap.search._adjustment import Covariates
 from simmap.search._design import Design
 from simmap.search._resampling import Subjects
 from simmap.study import _printout as printout
