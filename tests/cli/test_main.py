@@ -148,6 +148,13 @@ FORMS = {
 )
 def test_a_saved_form_gives_the_known_answer(run, tmp_path, form, name, question, best, error):
     FORMS[form](pd.read_csv(data_file(f"tables/{name}")), path := tmp_path / "table")
-    _, output, _ = run("search", path, "--classes", "status", "--json", *question.split())
+    _, output, _ = run(
+        "search",
+        path,
+        "--classes",
+        "status",
+        "--json",
+        *f"{question} --loss absolute --permutations 0 --folds 0".split(),
+    )
     first = json.loads(output)["searches"][0]["subsets"][0]
     assert (first["features"], round(first["error"], 6)) == (best, error)

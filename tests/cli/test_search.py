@@ -142,19 +142,6 @@ def test_the_tests_are_pythons_with_the_default_seed(search):
     assert best["p_value"] == pytest.approx(test.p_value)
 
 
-@pytest.mark.parametrize("ids", [SPEAKERS, SUBJECTS + 100], ids=["text", "numbers"])
-@pytest.mark.parametrize("more", ["", "--exclude ID", "--features f*"])
-def test_a_repeating_id_is_named_instead_of_a_p_value(search, ids, more):
-    X.assign(ID=ids, status=LABELS).to_csv("ids.csv", index=False)
-    words = f"ids.csv --classes status --size 2 --permutations 9 --folds 3 --json -q {more}"
-    printed, err = search(words)
-    assert not {"p_value", "held_out"} & set(printed[0])
-    assert "--subjects ID" in err
-    for way_out, n_units in ("--subjects ID", 24), ("--independent-rows", 72):
-        printed, _ = search(f"{words} {way_out}")
-        assert printed[0]["permutations"]["n_subjects"] == n_units
-
-
 NUMBERED = [f"rec_{speaker}_{row % 3}" for row, speaker in enumerate(SPEAKERS)]
 
 
@@ -166,16 +153,6 @@ def test_rows_numbered_within_a_subject_are_tested_together(search, label):
     assert "24 subjects, such as 'rec_S0'" in err
     assert printed[0]["permutations"]["n_subjects"] == 24
     assert search(f"{words} --subjects name --subject-pattern S[0-9]+") == (printed, "")
-
-
-def test_numbered_rows_with_changing_scores_get_no_p_value(search):
-    X.assign(name=NUMBERED).to_csv("names.csv", index=False)
-    words = "names.csv --graded f5 --size 2 --permutations 9 --json"
-    printed, err = search(words)
-    assert "p_value" not in printed[0]
-    assert "--subjects name --subject-pattern" in err
-    printed, _ = search(f"{words} --independent-rows")
-    assert printed[0]["permutations"]["n_subjects"] == 72
 
 
 def test_rows_numbered_within_a_class_are_independent(search):

@@ -132,8 +132,7 @@ class Trial:
     """What one search found without a fold, and what that says of the fold's rows."""
 
     result: SearchResult
-    explained: Floats
-    """On the searched rows, as `Predictor` has it."""
+    predictor: Predictor
     score: float
     evidence: Floats | None
     """For the fold's rows; None under a matrix target."""
@@ -211,7 +210,7 @@ class Folds:
         if not isinstance(design.target, LabelledTarget):
             require_memory(80 * len(held) ** 2, f"A fold of {len(held):,} rows", "Use more folds.")
             score = pair_score(design, held, predictor.between(scaled, scaled))
-            return Trial(result, predictor.explained, score, None)
+            return Trial(result, predictor, score, None)
         evidence = predictor.evidence(scaled)
         if isinstance(design.target, ClassTarget):
             # A class that lies wholly in this fold has no evidence.
@@ -221,4 +220,4 @@ class Folds:
             )
             evidence[:, np.unique(design.target.labels.codes[seen])] = known
         score = float(label_scores(design, held, evidence)[0])
-        return Trial(result, predictor.explained, score, evidence)
+        return Trial(result, predictor, score, evidence)

@@ -1,5 +1,6 @@
 """Judging rows by their map values to the rows that were searched. No classifier is fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap._core.features import Features
+from simmap._core.labels import average_ranks
 from simmap._core.metrics import METRICS
 from simmap._core.scaler import Scaler
 from simmap._kernels.pairwise.maps import Pairs, row_norms
@@ -88,10 +90,25 @@ class Predictor:
         if isinstance(self.target, ClassTarget | GradedTarget):
             pairs = zip(self.own_evidence.T, label_columns(self.target).T, strict=True)
             return np.array([max(correlation(*pair), 0) ** 2 for pair in pairs])
+        return np.array([self._pair_share(self.between)])
+
+    @cached_property
+    def explained_alone(self) -> Floats:
+        """The same for each feature by itself, for the class that it explains best."""
+        if not isinstance(self.target, LabelledTarget):
+            gaps = (
+                lambda a, b, at=at: np.abs(a[:, [at]] - b[:, at]) for at in range(len(self.turned))
+            )
+            return np.array([self._pair_share(each) for each in gaps])
+        labels = label_columns(self.target).T
+        ranks = map(average_ranks, self.rows.T)
+        return np.array([max(correlation(each, label) ** 2 for label in labels) for each in ranks])
+
+    def _pair_share(self, between: Callable[[Floats, Floats], Floats]) -> float:
         some = np.arange(0, len(self.rows), 1 + len(self.rows) // MOST_PAIRED_ROWS)
         below = np.tri(len(some), k=-1, dtype=bool)
-        values = self.between(self.rows[some], self.rows[some])[below]
-        return np.array([max(correlation(values, self.target.block(some, some)[below]), 0) ** 2])
+        values = between(self.rows[some], self.rows[some])[below]
+        return max(correlation(values, self.target.block(some, some)[below]), 0) ** 2
 
     @cached_property
     def _weights(self) -> Floats:

@@ -34,7 +34,7 @@ def verdict(study: Study) -> list[str]:
         share = study.explained[study.choice]
         why = "the most of any"
         if share < max(study.explained):
-            why = f"and larger subsets add too little (at most {max(study.explained):.0%})"
+            why = "and no other gains enough to pay for its features"
         lines.append(f"chosen since its map explains {share:.0%} of the label's variance, {why}")
     if study.p_value is None:
         lines.append("not tested against chance")

@@ -236,13 +236,10 @@ class _Run:
             warn(note)
 
     def _choice(self) -> dict[str, Any]:
-        explained = [
-            Predictor.of(each, n_threads=self.running.n_threads).explained for each in self.results
-        ]
-        sizes = [result.settings.size for result in self.results]
+        predictors = [Predictor.of(each, n_threads=self.running.n_threads) for each in self.results]
         return {
-            "choice": chosen(sizes, explained, n_independent(self.design)),
-            "explained": tuple(float(shares.mean()) for shares in explained),
+            "choice": chosen(self.results, predictors, n_independent(self.design)),
+            "explained": tuple(float(each.explained.mean()) for each in predictors),
         }
 
     def _shuffle(self, count: Count) -> None:

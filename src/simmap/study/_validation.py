@@ -17,7 +17,6 @@ from simmap._core.storage import (
 from simmap.search import HeldOutResult
 from simmap.search._held_out import Folds, Trial
 from simmap.search._plan import Search
-from simmap.search._predictor import Predictor
 from simmap.search._resampling import Rows
 from simmap.search._scoring import label_scores
 from simmap.study._choice import chosen, n_independent
@@ -55,9 +54,9 @@ class HeldOutChoice(HeldOutResult):
     def of(cls, best: Search, folds: Folds, trials: Sequence[Sequence[Trial]]) -> Self:
         design, picks = folds.design, []
         for number, each in enumerate(trials):
-            sizes = [trial.result.settings.size for trial in each]
+            results, predictors = [t.result for t in each], [t.predictor for t in each]
             n_units = n_independent(design, folds.split(number)[0])
-            picks.append(each[chosen(sizes, [trial.explained for trial in each], n_units)])
+            picks.append(each[chosen(results, predictors, n_units)])
         fields = folds.summed_up(best, picks)
         width = 0 if picks[0].evidence is None else picks[0].evidence.shape[1]
         evidence, predicted = np.empty((len(folds.numbers), width)), np.zeros(len(folds.numbers))
@@ -65,7 +64,7 @@ class HeldOutChoice(HeldOutResult):
             assert pick.evidence is not None
             held = folds.split(number)[1]
             evidence[held] = pick.evidence
-            predicted[held] = Predictor.of(pick.result).predicted(pick.evidence)
+            predicted[held] = pick.predictor.predicted(pick.evidence)
         return cls(
             **fields,
             metrics=tuple(pick.result.settings.metric for pick in picks),
