@@ -60,7 +60,7 @@ def confounded(seed, kind, effect=0.0, n_rows=120):
 
 
 def drifting(seed, kind="graded", effect=0.0, n_subjects=20, n_visits=6):
-    """Skewed features and a score that wander in each subject. Classes are one baseline and later."""
+    """Skewed features and a score that wander in each subject. As classes: baseline and later."""
     rng = np.random.default_rng(seed)
     walks = rng.normal(size=(n_subjects, n_visits, 9)).cumsum(axis=1)
     walks += 4 * rng.normal(size=(n_subjects, 1, 9))

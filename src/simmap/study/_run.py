@@ -98,7 +98,7 @@ def run_study(
         asked = Settings(**{**asked, **untold})
         notes.append(Note("The checkpoint is from simmap 0.1, so that release's defaults apply."))
     wanted = None if asked.sizes == "auto" else asked.sizes
-    searches, more = schedule.planned(design.features, design.target, wanted, asked.metrics, given)
+    searches, more = schedule.planned(design, wanted, asked.metrics, given)
     notes += more + imbalances(design, data.background.iloc[rows])
     if data.untestable and any((asked.n_permutations, asked.n_folds, asked.n_resamples)):
         notes.append(

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import comb
 
-from simmap._core.features import Features
 from simmap._core.notes import Note, option
 from simmap._core.wording import listed, numbered
+from simmap.search._design import Design
 from simmap.search._plan import Search
 from simmap.search._search_options import SearchOptions
 from simmap.search._shortlist import LONGEST_SHORTLIST
-from simmap.targets import ClassTarget, Target
+from simmap.targets import ClassTarget
 
 # Past five, a subset mostly gains passengers: see docs/comparison.md.
 LARGEST_SIZE = 5
@@ -80,13 +80,13 @@ def default_shuffles(searches: Sequence[Search]) -> int:
 
 
 def planned(
-    features: Features,
-    target: Target,
+    design: Design,
     sizes: Sequence[int] | None,
     metrics: Sequence[str],
     options: SearchOptions,
 ) -> tuple[list[Search], list[Note]]:
     """Each metric's searches, of the sizes that were asked for or else of a range."""
+    features, target = design.features, design.target
     smallest = max(len(options.include), 1)
     firsts = [
         Search.built(features, target, (sizes or [smallest])[0], replace(options, metric=metric))
@@ -104,8 +104,8 @@ def planned(
         firsts = quick
     largest = min(max(LARGEST_SIZE, smallest + 1), len(firsts[0].objective.columns))
     searches = [first.of_size(size) for first in firsts for size in range(smallest, largest + 1)]
-    if len(firsts) > 1:
-        # The cosine of one feature keeps only its sign, so any other metric does that size better.
+    if len(firsts) > 1 and not design.within:
+        # The cosine of one feature keeps only its sign, which says much only of a change.
         searches = [
             each for each in searches if (each.objective.metric, each.size) != ("cosine", 1)
         ]
