@@ -52,6 +52,8 @@ def pooled(column: pd.Series, pools: Sequence[str]) -> pd.Series:
     >>> pooled(pd.Series(["HC", "PD", "MSA"]), ["well=HC", "ill=*"]).tolist()
     ['well', 'ill', 'ill']
     """
+    if not pools:
+        return column
     cells = as_category(column)
     levels = ColumnNames(sorted(cells.unique()), quoted(column.name), noun="value")
     new_names: dict[str, str] = {}

@@ -13,6 +13,7 @@ from simmap._core.wording import counted, listed, numbered, quoted
 from simmap.io._cells import is_number
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames
+from simmap.loading._roles import is_named_as_id
 
 NO_CODES = "none"
 _NINES = [
@@ -44,7 +45,9 @@ def without_codes(table: Table, given: Sequence[object], *, strict: bool = True)
             raise InputError(f"{option('missing_code')} takes numbers or 'none', not {item!r}.")
         if not strict and columns:
             columns = ",".join(name for name in columns.split(",") if name in names) or None
-        part = frame if columns == "" else frame[names.many(columns, "missing_code")]
+        # Subject 99 is no gap.
+        everywhere = [name for name in table.names if not is_named_as_id(name)]
+        part = frame[everywhere if columns == "" else names.many(columns, "missing_code")]
         coded = part.isin([*words, *(float(word.replace("−", "-")) for word in words)])
         coded.loc[:, [dtype.kind == "b" for dtype in part.dtypes]] = False
         n_cells += int(coded.to_numpy().sum())

@@ -22,7 +22,6 @@ _FIELDS = re.compile(r"([\W_]*)([^\W_]+)")
 # Fewer words than this are more likely groups, as F, M, FC and MC are, than people.
 FEWEST_NAMES = 5
 MOST_GLUED_TAKES = 6
-_FIRST_LOOK = 2000
 
 
 class _Part(NamedTuple):
@@ -65,10 +64,12 @@ class IdParts:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self.ids = [ENDING.sub("", each) for each in ids]
-        sample = self.ids[:: 1 + len(ids) // _FIRST_LOOK]
-        is_compound = any(len(_parts(sample, pattern)) > 1 for pattern in (RUNS, _FIELDS))
-        self.runs = _parts(self.ids, RUNS) if is_compound else []
-        self.fields = _parts(self.ids, _FIELDS) if is_compound else []
+        self.runs, self.fields = _parts(self.ids, RUNS), _parts(self.ids, _FIELDS)
+        # In S011, S012, S021 the last character counts takes. Serial numbers end in all ten digits.
+        self.ends_in_take = len({each[-1:] for each in self.ids}) <= MOST_GLUED_TAKES
+
+    def may_group(self) -> bool:
+        return max(len(self.runs), len(self.fields)) > 1 or self.ends_in_take
 
     def keeping(self, label: Codes, *, are_classes: bool) -> Codes | None:
         """Groups of several rows that each have one label, and are not just the classes.
@@ -93,7 +94,7 @@ class IdParts:
             return min(many, key=lambda part: part.n_values).codes
         # With a number that counts each class's rows, as in PD_site1_07, nobody repeats.
         if are_classes and any(self._is_unique(part.codes, label) for part in self.runs):
-            return None
+            return next((codes for codes in self._glued() if fits(codes, False)), None)
         if singles:
             return singles[0].codes
         # Speakers numbered afresh in each group, as in PD_01_a, have the longest number.
@@ -107,11 +108,13 @@ class IdParts:
 
     def _stems(self) -> Iterator[Codes]:
         """The ids without their last two pieces or their last one, for names of any pattern."""
-        for count in (2, 1) if self.runs else ():
+        for count in (2, 1):
             stems = [tuple(RUNS.findall(each)[:-count]) or each for each in self.ids]
             yield pd.factorize(pd.Series(stems))[0]
-        # In S011, S012, S021 the last character counts takes. Serial numbers end in all ten digits.
-        if len({each[-1:] for each in self.ids}) <= MOST_GLUED_TAKES:
+        yield from self._glued()
+
+    def _glued(self) -> Iterator[Codes]:
+        if self.ends_in_take:
             yield pd.factorize(pd.Series([each[:-1] for each in self.ids]))[0]
 
     def leading(self) -> Codes | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,7 +10,7 @@ from simmap import targets
 from simmap._core.errors import InputError
 from simmap._core.features import Features
 from simmap._core.labels import level_text
-from simmap._core.notes import Note, option, warn
+from simmap._core.notes import Note, warn
 from simmap._core.results import Settings
 from simmap._core.wording import counted, listed, quoted
 from simmap.loading import _roles as roles
@@ -32,13 +31,10 @@ from simmap.loading._keywords import Names, checked, plain
 from simmap.loading._matrix import matrix_target
 from simmap.loading._meta import hint_for_absent, with_meta
 from simmap.loading._missing import completed
-from simmap.loading._names import ColumnNames
 from simmap.loading._subjects import find_subjects
 from simmap.loading._tables import TableSource, paths_among, read_tables
 
-# The keywords whose columns are never features, and those of them that only group rows.
-_LABELS = ("classes", "graded", "subjects", "strata", "adjust", "sort")
-_GROUPINGS = ("subjects", "strata")
+_SPOKEN_FOR = ("classes", "graded", "subjects", "adjust", "strata")
 
 
 def load_dataset(
@@ -121,71 +117,47 @@ def load_dataset(
     options = checked(locals())
     whole = without_codes(with_meta(read_tables(options), options), options.missing_code)
     table, positions = filtered(whole, options.where)
-    names = ColumnNames(table.names, table.name, hint=hint_for_absent(table, [classes, graded]))
-    chosen = {keyword: names.of_option(keyword, options[keyword]) for keyword in _LABELS}
-    labels = list(dict.fromkeys(name for each in chosen.values() for name in each))
-    label = next(iter(chosen["classes"] + chosen["graded"]), None)
-    text = names.many(options.allow_text, "allow_text")
-    text += [name for keyword in _GROUPINGS for name in chosen[keyword]]
-    for name in labels:
-        roles.check_fault(table, name, text, f"Or pass {option('allow_text', name)}.")
-    if label in chosen["adjust"] + chosen["strata"]:
-        raise InputError(f"{quoted(label)} is the label, so it cannot be a covariate or strata.")
+    columns = roles.assign_roles(table, whole, options, hint_for_absent(table, [classes, graded]))
+    named, label = columns.named, columns.label
+    refuse_codes(
+        table,
+        [*columns.features, *(n for n in columns.labels if n not in named["subjects"])],
+        options,
+    )
+    complete = completed(table, columns, missing)
 
-    own_id = names.of_option("id", options.id)
-    judged = table
-    if label and missing == "drop-rows" and table.frame[label].hasnans:
-        judged = replace(table, frame=table.frame.dropna(subset=label))
-    measured, set_aside = roles.choose_features(judged, whole, options, names, labels, own_id)
-    id_names = own_id + [name for name in roles.id_columns(whole) if name not in (*own_id, label)]
-    id_names = [name for name in id_names if name in own_id or name not in measured]
-    refuse_codes(table, [*measured, *(n for n in labels if n not in chosen["subjects"])], options)
-    complete = completed(table, measured, labels, missing, id_names[:1], has_label=bool(label))
-
-    kept = table.frame.drop(columns=[name for name in measured if name not in id_names])
-    kept = kept.iloc[complete.rows].copy()
+    kept = table.frame.drop(columns=columns.features).iloc[complete.rows]
     row_numbers = kept.index.to_numpy()
-    kept.index = roles.row_labels(kept, id_names[:1])
+    kept = kept.set_axis(roles.row_labels(kept, columns.ids[:1]))
     values = Features(complete.values, tuple(complete.names), kept.index)
-    columns = {keyword: [kept[name] for name in each] for keyword, each in chosen.items()}
-    ids = tuple(kept[name] for name in id_names)
+    strata_columns = [kept[name] for name in named["strata"]]
+    others = kept.drop(columns=[name for key in _SPOKEN_FOR for name in named[key]])
     with _blaming(table.name):
         Features.from_table(values)
-        for name in labels:
+        for name in columns.labels[label is not None :]:
             roles.checked_labels(kept[name])
-        sort_keys = [roles.sort_key(key, as_text=key.name in text) for key in columns["sort"]]
-        label_column = kept[label] if label else None
-        if options.pool:
-            label_column = pooled(kept[label], options.pool)
-        others = kept.drop(columns=[*filter(None, [label]), *chosen["adjust"], *chosen["strata"]])
-        target, on_target = _labelled_target(values, label_column, others, options)
-        covariates = described(kept[chosen["adjust"]], text)
+        sort_keys = [roles.sort_key(kept[n], as_text=n in columns.text) for n in named["sort"]]
+        labels = None if label is None else pooled(kept[label], options.pool)
+        target, on_target = _labelled_target(values, labels, others, options)
+        covariates = described(kept[named["adjust"]], columns.text)
         on_covariates = covariate_notes(covariates)
+        found = find_subjects(kept, columns, labels, options, ordered=table.ordered)
+        check_strata(strata_columns, labels, found.subjects)
     if matrix is not None:
-        target, on_target = matrix_target(options, whole, positions[complete.rows], id_names)
-    named = next(iter(columns["subjects"]), None)
-    found = find_subjects(
-        named,
-        [each for each in ids if each.name not in chosen["adjust"]],
-        label_column,
-        options,
-        ordered=table.ordered,
-    )
-    with _blaming(table.name):
-        check_strata(columns["strata"], label_column, found.subjects)
+        target, on_target = matrix_target(options, whole, positions[complete.rows], columns.ids)
 
     size = f"{counted(values.n_samples, 'row')}, {counted(values.n_features, 'feature')}"
-    notes = (Note(f"{table.name}: {size}."), *table.notes, *set_aside, *complete.notes)
+    notes = (Note(f"{table.name}: {size}."), *table.notes, *columns.notes, *complete.notes)
     data = Dataset(
         name=table.name,
         features=values,
         target=target,
         subjects=found.subjects,
-        strata=combined(columns["strata"]),
+        strata=combined(strata_columns),
         covariates=covariates,
-        background=background(others.drop(columns=chosen["subjects"], errors="ignore")),
+        background=background(others),
         sort_keys=sort_keys,
-        ids=ids,
+        ids=tuple(kept[name] for name in columns.ids),
         row_numbers=row_numbers,
         ordered=table.ordered,
         inputs=paths_among([*options.source, *options.meta, matrix]),
@@ -203,11 +175,12 @@ def _labelled_target(
 ) -> tuple[targets.Target | None, list[Note]]:
     if label is None:
         return None, []
+    labels: Any = roles.checked_labels(label)
     if options.graded is not None:
         scores = targets.graded(label, shape=options.shape or "distance")
         copies = copy_warnings(features, scores.labels, graded=True)
         return scores, [*copies, *split_score_warnings(label, others)]
-    target = targets.classes(label)
+    target = targets.classes(labels)
     sizes = zip(
         map(quoted, map(level_text, target.labels.levels)), target.labels.counts, strict=True
     )

@@ -12,6 +12,7 @@ from simmap._core.features import LARGEST_VALUE
 from simmap._core.notes import Note, option
 from simmap._core.wording import counted, listed, numbered, quoted
 from simmap.io._table import Table
+from simmap.loading._roles import Columns
 
 MOST_EXCLUDED = 50
 
@@ -23,19 +24,10 @@ class Complete(NamedTuple):
     notes: list[Note]
 
 
-def completed(
-    table: Table,
-    features: list[str],
-    labels: Sequence[str],
-    policy: str,
-    ids: Sequence[str],
-    *,
-    has_label: bool,
-) -> Complete:
-    """The features' values with no gaps left, in the rows that also have every label.
-
-    If `has_label`, the first of `labels` is the target's.
-    """
+def completed(table: Table, columns: Columns, policy: str) -> Complete:
+    """The features' values with no gaps left, in the rows that also have every label."""
+    features, labels, ids = columns.features, columns.labels, columns.ids
+    has_label = columns.label is not None
     frame = table.frame
     values = frame[features].to_numpy(np.float64)
     gaps = ~((values >= -LARGEST_VALUE) & (values <= LARGEST_VALUE))

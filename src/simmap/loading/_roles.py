@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from simmap._core.dates import time_order
 from simmap._core.errors import InputError
-from simmap._core.labels import Labels
+from simmap._core.labels import Labels, read_only
 from simmap._core.notes import Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import listed, quoted
@@ -21,6 +22,8 @@ from simmap.loading import _people as people
 from simmap.loading._id_parts import ENDING
 from simmap.loading._names import ColumnNames, loose
 
+# The keywords whose columns are never features.
+_LABELS = ("classes", "graded", "subjects", "strata", "adjust", "sort")
 # Fewer rows than these could show such a pattern by chance.
 FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8
 # A narrower table is more likely to be coordinates than to begin with an id.
@@ -58,7 +61,7 @@ def counts_subjects(values: NDArray[np.float64]) -> bool:
 def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     if not holds_numbers(column) or not is_whole(column):
         return None
-    if name != ROW_NAMES and (name == table.row_names or _is_named_as_id(name)):
+    if name != ROW_NAMES and (name == table.row_names or is_named_as_id(name)):
         return "id"
     values = column.to_numpy(np.float64)
     values = values[np.isfinite(values)]
@@ -69,7 +72,7 @@ def _numeric_id_kind(table: Table, name: str, column: pd.Series) -> str | None:
     return "id" if may_be_id and counts_subjects(values) else None
 
 
-def _is_named_as_id(name: str) -> bool:
+def is_named_as_id(name: str) -> bool:
     return is_id_name(name) or people.named_role(name) == people.PERSON
 
 
@@ -82,11 +85,11 @@ def file_columns(table: Table) -> list[str]:
 def id_columns(table: Table) -> list[str]:
     """The columns that identify samples or subjects, text before numbers."""
     text, numeric, files = [], [], file_columns(table)
-    measured = _evident_measurements(table)
+    measured = _evident_measurements(table.frame.iloc[:_ROWS_FOR_FRACTIONS])
     for at, name in enumerate(table.names):
         is_first = at == (table.row_names is not None)
         is_named = name not in measured and (
-            name in (table.row_names, *files) or _is_named_as_id(name)
+            name in (table.row_names, *files) or is_named_as_id(name)
         )
         may_be = is_first or (name not in measured and people.named_role(name) == people.OCCASION)
         if not (may_be or is_named):
@@ -113,8 +116,8 @@ def row_labels(frame: pd.DataFrame, ids: Sequence[str]) -> pd.Index:
 def checked_labels(column: pd.Series) -> Labels:
     """A complete column as `Labels`. Only its distinct values need the check of their spelling."""
     codes, levels = pd.factorize(column)
-    distinct = Labels.from_values(np.asarray(levels), str(column.name))
-    return replace(distinct, codes=distinct.codes[codes])
+    distinct = Labels.from_values(pd.Series(levels), str(column.name))
+    return replace(distinct, codes=read_only(distinct.codes[codes]), index=column.index)
 
 
 def sort_key(column: pd.Series, *, as_text: bool) -> pd.Series:
@@ -133,7 +136,43 @@ def check_fault(table: Table, name: str, allowed: Collection[str], way_out: str 
         raise InputError(f"{table.name}: {table.faults[name]} {way_out}".strip())
 
 
-def choose_features(
+class Columns(NamedTuple):
+    """The names of a table's columns, by what they are for."""
+
+    named: dict[str, list[str]]
+    """Those that each of the user's keywords names."""
+    label: str | None
+    labels: list[str]
+    """All that are named, `label` first."""
+    text: list[str]
+    """Those that stay text, whatever they look like."""
+    ids: list[str]
+    features: list[str]
+    notes: list[Note]
+
+
+def assign_roles(table: Table, whole: Table, options: Settings, hint: str) -> Columns:
+    """`table` holds the rows in use. Ids and counters show best in the `whole` table."""
+    names = ColumnNames(table.names, table.name, hint=hint)
+    named = {keyword: names.of_option(keyword, options[keyword]) for keyword in _LABELS}
+    labels = list(dict.fromkeys(name for each in named.values() for name in each))
+    label = next(iter(named["classes"] + named["graded"]), None)
+    text = names.many(options.allow_text, "allow_text")
+    for name in labels:
+        allowed = text + named["subjects"] + named["strata"]
+        check_fault(table, name, allowed, f"Or pass {option('allow_text', name)}.")
+    if label in named["adjust"] + named["strata"]:
+        raise InputError(f"{quoted(label)} is the label, so it cannot be a covariate or strata.")
+    if label and options.missing == "drop-rows" and table.frame[label].hasnans:
+        table = replace(table, frame=table.frame.dropna(subset=label))
+    ids = names.of_option("id", options.id)
+    features, notes = _choose_features(table, whole, options, names, labels, ids)
+    taken = {*ids, label, *features}
+    ids += [name for name in id_columns(whole) if name not in taken]
+    return Columns(named, label, labels, text, ids, features, notes)
+
+
+def _choose_features(
     table: Table,
     whole: Table,
     options: Settings,
@@ -141,16 +180,13 @@ def choose_features(
     labels: Collection[str],
     ids: Collection[str],
 ) -> tuple[list[str], list[Note]]:
-    """The feature columns in the table's order, and notes on those that were set aside.
-
-    `table` holds the rows in use. Counters show best in the `whole` table.
-    """
+    """The feature columns in the table's order, and notes on those that were set aside."""
     wanted = set(names.many(options.features, "features") or table.names)
     demanded = names.spelled_out(options.features)
     excluded = set(names.many(options.exclude, "exclude"))
     text = names.many(options.allow_text, "allow_text")
     not_wanted = f"not in {option('features')}"
-    measured = _evident_measurements(table)
+    measured = _evident_measurements(table.frame)
     features: list[str] = []
     aside: dict[str, list[str]] = defaultdict(list)
     for name in table.names:
@@ -191,7 +227,7 @@ def choose_features(
     notes = [Note(f"Set aside: {reasons}.")] if aside else []
     # A score that the table is sorted by can look just like a counter.
     for name in (*aside.get("id", ()), *aside.get("row number", ())):
-        if name not in ids and not _is_named_as_id(name):
+        if name not in ids and not is_named_as_id(name):
             way_in = option("features", f"*,{name}")
             notes.append(Note(f"If {quoted(name)} is a measurement, pass {way_in}."))
     if named := [name for role in people.NEVER_FEATURES[:-1] for name in aside.get(role, ())]:
@@ -209,9 +245,9 @@ def _ways_back(named: list[str], options: Settings) -> Note:
     return Note(f"{subject} the person or the occasion. Pass {ways} them as features.")
 
 
-def _evident_measurements(table: Table) -> set[str]:
+def _evident_measurements(frame: pd.DataFrame) -> set[str]:
     """The gapless columns of fractions, found at once: a table may have thousands."""
-    floats = table.frame.select_dtypes(np.float64)
+    floats = frame.select_dtypes(np.float64)
     values = floats.to_numpy()
     head = values[:_ROWS_FOR_FRACTIONS]
     with np.errstate(all="ignore"):

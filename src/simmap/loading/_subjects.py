@@ -1,7 +1,6 @@
 """Which rows of a table belong to one subject, so that no test counts them as independent."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,11 +12,14 @@ from simmap._core.wording import quoted
 from simmap.io._columns import holds_numbers, words_of
 from simmap.loading._id_parts import IdParts
 from simmap.loading._people import PERSON, named_role
+from simmap.loading._roles import Columns
 from simmap.loading._tables import SOURCE_COLUMN, as_category, spelled
 
 # An id of one of these is shared by many people.
 _NOT_PEOPLE = {"task", "item", "word", "vowel", "stimulus", "prompt", "sentence", "text"}
 _NOT_PEOPLE |= {"group", "class", "label", "condition", "study"}
+# So many ids, spread over the table, show whether all are worth taking apart.
+FIRST_LOOK = 2000
 
 
 class Grouping(NamedTuple):
@@ -27,19 +29,21 @@ class Grouping(NamedTuple):
 
 
 def find_subjects(
-    named: pd.Series | None,
-    ids: Sequence[pd.Series],
+    frame: pd.DataFrame,
+    columns: Columns,
     label: pd.Series | None,
     options: Settings,
     *,
     ordered: bool,
 ) -> Grouping:
     """The subjects that the user named or, if that groups no rows, those that the ids show."""
-    given = Grouping(None) if named is None else _matched(named, options.subject_pattern)
+    named = (_matched(frame[name], options.subject_pattern) for name in columns.named["subjects"])
+    given = next(named, Grouping(None))
     if given.subjects is not None and not given.subjects.is_unique:
         return given
     if options.independent_rows or options.subject_pattern or (ordered and label is None):
         return given
+    ids = [frame[name] for name in columns.ids if name not in columns.named["adjust"]]
     ids = [_filled(each) for each in ids if _may_name_people(each, label)]
     people = [each for each in ids if named_role(str(each.name)) == PERSON]
     if repeating := [each for each in people or ids if not each.is_unique]:
@@ -75,7 +79,7 @@ def _may_name_people(column: pd.Series, label: pd.Series | None) -> bool:
     if (name := str(column.name)) == SOURCE_COLUMN:
         return label is None
     is_shared = named_role(name) not in (None, PERSON) or _NOT_PEOPLE.intersection(words_of(name))
-    return column.is_unique or not is_shared
+    return not is_shared or column.is_unique
 
 
 def _filled(ids: pd.Series) -> pd.Series:
@@ -124,6 +128,8 @@ def _undecided(subjects: pd.Series, seen: str, pattern: str | None = None) -> Gr
 
 
 def _by_parts(ids: pd.Series, label: pd.Series | None, options: Settings) -> Grouping | None:
+    if not IdParts(spelled(ids.iloc[:: 1 + len(ids) // FIRST_LOOK])).may_group():
+        return None
     parts, groups = IdParts(spelled(ids)), None
     if label is not None:
         groups = parts.keeping(pd.factorize(label)[0], are_classes=options.classes is not None)
