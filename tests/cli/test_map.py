@@ -101,7 +101,7 @@ def test_an_outlier_whose_id_repeats_is_named_by_its_row_in_the_file(simmap_map)
     ("options", "n_panels"),
     [
         ("--sort severity --view labels", 1),
-        ("--sort severity --view target", 4),
+        ("--sort hnr_db --view target", 4),
         ("--sort group --view target", 1),
         ("--sort group --view embeddings", 4),
     ],

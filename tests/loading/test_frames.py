@@ -69,3 +69,32 @@ def test_one_new_row_needs_no_label(save, voices):
         read_new_rows(new.drop(columns="HNR"), data.settings, ["F0", "HNR"])
     with pytest.raises(InputError, match="'F0' has no value in row 3"):
         read_new_rows(new.assign(F0=np.nan), data.settings, ["F0"])
+
+
+def test_a_row_of_means_is_refused_in_a_frame_too(voices):
+    X = voices.set_index("speaker").iloc[:, 1:]
+    X.loc["Mittel"] = X.mean()
+    for source, transpose in (X, False), (X.T, True):
+        with pytest.raises(InputError, match="means"):
+            load_dataset(source, transpose=transpose)
+
+
+def test_a_labelled_scale_counts_by_its_numbers_on_request(voices, tmp_path):
+    grades = np.resize([0, 1, 5, 9], 40)
+    words = {"grade": {0: "none", 1: "mild", 5: "severe", 9: "unknown"}}
+    table = voices.iloc[:, :4].assign(grade=grades)
+    table.to_stata(path := tmp_path / "voices.dta", write_index=False, value_labels=words)
+    assert list(load_dataset(path).X) == ["F0", "HNR"]
+    for where in "grade < 9", "grade != unknown", "grade <= severe":
+        data = load_dataset(path, features="grade", where=where)
+        np.testing.assert_array_equal(data.X["grade"], grades[grades < 9])
+    data = load_dataset(path, graded="grade", missing_code=9, missing="drop-rows")
+    assert data.target.labels.levels.tolist() == [0, 1, 5]
+
+
+def test_new_rows_take_the_studys_subject_pattern_and_no_code(voices):
+    data = load_dataset(voices, subjects="speaker", subject_pattern="s[0-9]")
+    rows = read_new_rows(voices[9:11], data.settings, ["F0"], ["speaker"])
+    assert rows["speaker"].to_dict() == {"s09": "s0", "s10": "s1"}
+    with pytest.raises(InputError, match="'F0' has -999"):
+        read_new_rows(voices[:1].assign(F0=-999), data.settings, ["F0"])

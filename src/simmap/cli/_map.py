@@ -12,17 +12,8 @@ from simmap._core.errors import InputError
 from simmap._core.files import FIGURE_SUFFIXES
 from simmap._core.labels import distinct_ids
 from simmap._core.metrics import resolve_scale
-from simmap.cli._options import (
-    columns_option,
-    json_option,
-    metrics_option,
-    note,
-    print_json,
-    quiet_option,
-    scale_option,
-    seed_option,
-    threads_option,
-)
+from simmap.cli import _options as options
+from simmap.cli._options import note
 from simmap.cli._outputs import OutputFile, check_outputs, unused_paths
 from simmap.cli._table_options import Keywords, load, table_options
 from simmap.maps import SimilarityMap, similarity_map
@@ -40,7 +31,7 @@ MOST_CSV_SAMPLES = 16_383
 
 
 @click.command()
-@columns_option("--sort", help="Sort the samples by these columns, such as sex,updrs.")
+@options.columns_option("--sort", help="Sort the samples by these columns, such as sex,updrs.")
 @click.option(
     "-o",
     "--output",
@@ -50,8 +41,8 @@ MOST_CSV_SAMPLES = 16_383
     help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated."
     "  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or --json]",
 )
-@metrics_option
-@scale_option
+@options.metrics_option
+@options.scale_option
 @click.option("--paper", is_flag=True, help="The paper's scaling as the default.")
 @click.option("--outliers", is_flag=True, help="List the samples most unlike their own class.")
 @click.option(
@@ -65,10 +56,10 @@ MOST_CSV_SAMPLES = 16_383
 @click.option("--title", help="The maps' title.  [default: the metric]")
 @click.option("--vmax", type=float, help="The value of the brightest colour, for every map.")
 @table_options()
-@json_option
-@seed_option
-@threads_option
-@quiet_option
+@options.json_option
+@options.seed_option
+@options.threads_option
+@options.quiet_option
 def command(
     table: Keywords,
     sort: tuple[str, ...],
@@ -95,13 +86,12 @@ def command(
         outputs = unused_paths(f"{table['source'][0].stem}-{name}", [".png"])
     tables = [path for path in outputs if path.suffix.lower() == ".csv"]
     figures = [path for path in outputs if path not in tables]
-    context = click.get_current_context()
     if tables and len(metrics) > 1:
-        context.fail("A .csv file holds one map. Choose it with --metric, such as --metric cosine.")
+        raise click.UsageError("A .csv file holds one map. Choose it, as in --metric cosine.")
     if view != "maps" and not figures:
-        context.fail(f"--view {view} chooses a figure, so name one, such as -o {view}.png.")
+        raise click.UsageError(f"--view {view} needs a figure, such as -o {view}.png.")
     if view in ("labels", "target") and not sort:
-        context.fail(f"--view {view} draws the first --sort column, so give one.")
+        raise click.UsageError(f"--view {view} draws the first --sort column, so give one.")
 
     dataset = load(table, sort=sort, independent_rows=True)
     check_outputs(outputs, dataset.inputs)
@@ -185,4 +175,4 @@ def _print_json(
         ids = dataset.features.index[outliers.rows].map(str)
         listed = outliers.to_frame().assign(sample=ids, row=dataset.row_numbers[outliers.rows])
         record["outliers"] = listed.to_dict("records")
-    print_json({"maps": records})
+    options.print_json({"maps": records})

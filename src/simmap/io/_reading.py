@@ -121,7 +121,7 @@ def load_table(source: Source, *, samples: bool = True) -> Table:
     if source.sheet is not None and reader not in (read_workbook, arrays.read_mat, arrays.read_npz):
         raise source.error(f"it has no sheets. Leave out {source.option('sheet', source.sheet)}.")
     table = reader(source)
-    if not table.ordered:
+    if samples and not table.ordered:
         refuse_summary_rows(table.frame, table.name)
     return table
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
 from simmap._core.notes import Note, option
+from simmap._core.results import Settings
 from simmap._core.wording import counted, quoted
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames
-from simmap.loading._tables import as_category
+from simmap.loading._tables import as_category, unlabelled
 from simmap.loading._where import rows_where
 
 
@@ -44,6 +45,15 @@ def filtered(table: Table, conditions: Sequence[str]) -> tuple[Table, NDArray[np
         notes=(*table.notes, Note(f"{kept}.")),
         label_columns=(*table.label_columns, *(n for n in settled if frame[n].nunique() == 1)),
     ), positions
+
+
+def with_scores(table: Table, options: Settings) -> Table:
+    """A labelled scale that is asked for as the score or as a feature counts by its numbers."""
+    if not table.codes:
+        return table
+    names = ColumnNames(table.names, table.name)
+    asked = names.spelled_out(options.features) - set(names.named(options.classes or ""))
+    return unlabelled(table, [*asked, *names.named(options.graded or "")])
 
 
 def pooled(column: pd.Series, pools: Sequence[str]) -> pd.Series:

@@ -14,6 +14,7 @@ from simmap.io._cells import is_number
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames
 from simmap.loading._roles import is_named_as_id
+from simmap.loading._tables import unlabelled
 
 NO_CODES = "none"
 _NINES = [
@@ -48,7 +49,8 @@ def without_codes(table: Table, given: Sequence[object], *, strict: bool = True)
         # Subject 99 is no gap.
         everywhere = [name for name in table.names if not is_named_as_id(name)]
         part = frame[everywhere if columns == "" else names.many(columns, "missing_code")]
-        coded = part.isin([*words, *(float(word.replace("−", "-")) for word in words)])
+        numbers = unlabelled(table, part.columns).frame[part.columns]
+        coded = numbers.isin([*words, *(float(word.replace("−", "-")) for word in words)])
         coded.loc[:, [dtype.kind == "b" for dtype in part.dtypes]] = False
         n_cells += int(coded.to_numpy().sum())
         for name in coded.columns[coded.any().to_numpy()]:
@@ -103,7 +105,7 @@ def _stands_apart(code: float, column: NDArray[np.float64]) -> bool:
     family = [each for each in USUAL_CODES if abs(each - code) <= abs(code) / 4 or abs(each) >= 999]
     rest = column[~np.isin(column, family)]
     if len(rest) < FEWEST_OTHERS:
-        return False
+        return code <= -99
     low, high = rest.min(), rest.max()
     gap, span = max(low - code, code - high), high - low
     if span == 0:

@@ -24,7 +24,7 @@ from simmap.loading._people import (
 from simmap.loading._tables import as_category
 
 # A group is worth a warning if it holds this share of the rows, and leaves as many.
-SMALLEST_GROUP = 0.15
+SMALLEST_GROUP, FEWEST_IN_GROUP = 0.15, 5
 # Up to this many whole numbers are taken for codes. As categories they cost little if they are not.
 MOST_GROUPS = 8
 
@@ -110,7 +110,10 @@ def split_score_warnings(scores: pd.Series, others: pd.DataFrame) -> list[Note]:
         return [Note(f"{text} {advice}", DesignWarning)]
 
     def is_large(inside: np.ndarray) -> bool:
-        return bool(SMALLEST_GROUP <= inside.mean() <= 1 - SMALLEST_GROUP)
+        return bool(
+            inside.sum() >= FEWEST_IN_GROUP
+            and SMALLEST_GROUP <= inside.mean() <= 1 - SMALLEST_GROUP
+        )
 
     for group, column in others.items():
         for level in column.dropna().unique() if column.nunique() <= MOST_GROUPS else ():

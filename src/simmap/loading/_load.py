@@ -15,7 +15,7 @@ from simmap._core.results import Settings
 from simmap._core.wording import counted, listed, quoted
 from simmap.loading import _roles as roles
 from simmap.loading._averaging import averaged
-from simmap.loading._choosing import filtered, pooled
+from simmap.loading._choosing import filtered, pooled, with_scores
 from simmap.loading._codes import refuse_codes, without_codes
 from simmap.loading._copies import copy_warnings
 from simmap.loading._covariates import (
@@ -117,6 +117,7 @@ def load_dataset(
     options = checked(locals())
     whole = without_codes(with_meta(read_tables(options), options), options.missing_code)
     table, positions = filtered(whole, options.where)
+    table = with_scores(table, options)
     columns = roles.assign_roles(table, whole, options, hint_for_absent(table, [classes, graded]))
     named, label = columns.named, columns.label
     refuse_codes(

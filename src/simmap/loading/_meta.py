@@ -154,6 +154,7 @@ def _joined(table: Table, meta: Table, options: Settings, key: str | None) -> Ta
         frame=pd.concat([table.frame, added], axis=1),
         notes=(*table.notes, *notes),
         faults={**table.faults, **faults},
+        codes={**meta.codes, **table.codes},
         label_columns=(*table.label_columns, *added.columns),
     )
 

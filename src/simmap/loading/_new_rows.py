@@ -17,7 +17,8 @@ from simmap.loading._codes import refuse_codes, without_codes
 from simmap.loading._keywords import checked
 from simmap.loading._meta import with_meta
 from simmap.loading._names import ColumnNames
-from simmap.loading._tables import TableSource, as_category, paths_among, read_tables
+from simmap.loading._subjects import matched
+from simmap.loading._tables import TableSource, as_category, paths_among, read_tables, unlabelled
 
 
 def read_new_rows(
@@ -46,15 +47,18 @@ def read_new_rows(
     table = _table_with(wanted, options)
     names = ColumnNames(table.names, table.name)
     table = without_codes(table, options.missing_code, strict=False)
+    table = unlabelled(table, [names.one(name, "") for name in numbers])
     ids = names.named(options.id or "") or roles.id_columns(table)
-    ids = [name for name in ids if name not in wanted]
-    columns = {}
+    ids = [name for name in ids if name not in numbers]
+    columns: dict[str, Any] = {}
     for name in wanted:
         column = table.frame[names.one(name, "")]
         if name in numbers and not holds_numbers(column):
             roles.check_fault(table, str(column.name), ())
             raise InputError(f"{table.name}: column {quoted(name)} is not numbers.")
         columns[name] = column.astype(np.float64) if name in numbers else as_category(column)
+        if options.subject_pattern and column.name in names.named(options.subjects):
+            columns[name] = matched(column, options.subject_pattern).subjects
         gaps = ~np.isfinite(columns[name]) if name in numbers else column.isna()
         if gaps.any():
             raise InputError(

@@ -37,7 +37,7 @@ def find_subjects(
     ordered: bool,
 ) -> Grouping:
     """The subjects that the user named or, if that groups no rows, those that the ids show."""
-    named = (_matched(frame[name], options.subject_pattern) for name in columns.named["subjects"])
+    named = (matched(frame[name], options.subject_pattern) for name in columns.named["subjects"])
     given = next(named, Grouping(None))
     if given.subjects is not None and not given.subjects.is_unique:
         return given
@@ -56,7 +56,7 @@ def find_subjects(
     return next(filter(None, (_by_parts(each, label, options) for each in texts)), given)
 
 
-def _matched(ids: pd.Series, pattern: str | None) -> Grouping:
+def matched(ids: pd.Series, pattern: str | None) -> Grouping:
     if pattern is None:
         return Grouping(ids)
     keyword = option("subject_pattern")

@@ -23,6 +23,7 @@ from simmap.io._cells import decimal_mark
 from simmap.io._columns import holds_numbers, is_id_name, narrowed
 from simmap.io._reading import load_table
 from simmap.io._source import Source
+from simmap.io._summaries import refuse_summary_rows
 from simmap.io._table import Table, tidy
 
 TableSource = PathLike | TableLike
@@ -52,6 +53,16 @@ def as_category(column: pd.Series) -> pd.Series:
     return text.where(column.notna().to_numpy())
 
 
+def unlabelled(table: Table, names: Iterable[str]) -> Table:
+    """The table with numbers again in those of these columns that SPSS or Stata labelled."""
+    numbers = {
+        name: table.frame[name].astype(object).map(table.codes[name]).astype(np.float64)
+        for name in names
+        if name in table.codes and not holds_numbers(table.frame[name])
+    }
+    return replace(table, frame=table.frame.assign(**numbers)) if numbers else table
+
+
 def table_of(given: Any, form: Source, *, transpose: bool = False) -> Table:
     """Read a file with the options in `form`. A frame takes the name of `form`."""
     if path := path_of(given):
@@ -60,6 +71,8 @@ def table_of(given: Any, form: Source, *, transpose: bool = False) -> Table:
     else:
         table = _table_in_memory(given, form)
         table = _turned(table, form) if transpose else table
+    if transpose or not path:
+        refuse_summary_rows(table.frame, table.name)
     if not (marked := marked_names(table.frame)):
         return table
     marked.remove(MARKER)

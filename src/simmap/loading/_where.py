@@ -23,7 +23,7 @@ from simmap.io._cells import is_number
 from simmap.io._columns import holds_numbers
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames, loose
-from simmap.loading._tables import as_category
+from simmap.loading._tables import as_category, unlabelled
 
 _SIGNS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -151,6 +151,8 @@ class _Parser:
         if not self.names.named(left.text) and is_number(left.text):
             return self.compared(right, sign.translate(str.maketrans("<>", "><")), left)
         column = self.column(left)
+        if is_number(right.text):
+            column = unlabelled(self.table, [str(column.name)]).frame[column.name]
         unknown = column.isna().to_numpy()
         name, text, orders = quoted(column.name), right.text, sign not in ("==", "!=")
         if holds_numbers(column):
