@@ -33,6 +33,8 @@ def drawn_texts(figure, monkeypatch):
         if text.get_visible() and text.get_text().strip():
             found[id(text)] = text.get_text(), Text.get_window_extent(text, renderer).frozen()
 
+    # Asking for them gives a map's ids their ticks.
+    figure.findobj(Text)
     with monkeypatch.context() as patch:
         patch.setattr(Text, "draw", record)
         figure.draw_without_rendering()
@@ -43,6 +45,7 @@ def assert_legible(drawing, monkeypatch):
     figure = drawing.figure
     texts = drawn_texts(figure, monkeypatch)
     assert texts
+    assert not [text for text, _ in texts if "…" in text]
     page = figure.bbox.padded(1)
     cut_off = [
         text for text, box in texts if not (page.contains(*box.p0) and page.contains(*box.p1))

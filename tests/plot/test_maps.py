@@ -132,6 +132,30 @@ def test_any_kind_of_key_is_legible(key, monkeypatch):
     assert len(plot.interactive_map(result).data) == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "is_subject"),
+    [
+        ("subject#", np.repeat(100 + 3 * np.arange(42), np.arange(42) % 7 + 2), True),
+        (None, np.repeat(np.arange(1, 43), 5), True),
+        ("updrs", np.random.default_rng(0).binomial(60, 0.5, 210), False),
+    ],
+)
+def test_numbered_subjects_get_bounds_and_scores_a_gradient(name, values, is_subject):
+    X = np.random.default_rng(0).random((len(values), 3))
+    ax = plot.similarity_map(simmap.similarity_map(X, order_by=pd.Series(values, name=name)))
+    colours = np.unique(strip(ax, f"top strip: {name or 'order_by'}"), axis=0)
+    assert (len(colours) == 2) == is_subject
+    bounds = [line.get_ydata()[0] for line in ax.lines[::2]]
+    assert bounds == (list(changes(values) + 0.5) if is_subject else [])
+
+
+@pytest.mark.parametrize(("n_samples", "are_named"), [(14, True), (300, False)])
+def test_all_panels_label_their_rows_the_same_way(n_samples, are_named):
+    maps = [sorted_map(synthetic_cohort(n)) for n in (12, n_samples)]
+    for ax in plot.similarity_maps(maps).axes:
+        assert ax.get_yticklabels()[0].get_text().startswith("S") == are_named
+
+
 def test_a_big_map_is_drawn_from_block_means():
     norms = np.random.default_rng(0).random(1920)
     result = simmap.similarity_map(norms[:, None], metric="magnitude", scale="none")
@@ -269,7 +293,7 @@ def test_a_big_interactive_map_names_its_blocks():
         (lambda m: plot.similarity_maps([]), "number of maps"),
         (lambda m: plot.similarity_maps([m, m], titles=["one"]), "2 maps but 1 titles"),
         (lambda m: plot.target([0, 1]), "targets.classes"),
-        (lambda m: plot.save(plot.similarity_map(m), "map.doc"), ".png, .pdf or .svg"),
+        (lambda m: plot.save(plot.similarity_map(m), "map.doc"), ".png, .pdf, .svg, .tif or"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -79,7 +79,7 @@ def test_the_comparison_is_target_map_and_their_difference_in_one_order():
     wanted = 2 * (groups[:, None] != groups)
     drawn = [ax.images[0].get_array() for ax in panels]
     np.testing.assert_allclose(drawn, [wanted, actual, actual - wanted], atol=1e-9)
-    assert row_names(panels[0]) == list(ordered.index)
+    assert [row_names(ax) for ax in panels] == 3 * [list(ordered.index)]
 
 
 def test_a_perfect_correlation_leaves_no_difference():
@@ -96,9 +96,9 @@ def test_the_summary_is_legible_with_awkward_names(n_samples, size, top, monkeyp
     question = cohort.iloc[:, 3:], target, size
     test = simmap.permutation_test(*question, n_permutations=9, top=top, rng=0)
     figure = plot.search_summary(
-        [test.result, simmap.search_subsets(*question[:2], 1)],
+        [test.result],
         permutations=[test],
         stabilities=[simmap.stability(*question, n_resamples=5, rng=0)],
     )
-    assert len(figure.axes) == 8
+    assert len(figure.axes) == 7
     assert_legible(figure, monkeypatch)

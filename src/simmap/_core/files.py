@@ -13,7 +13,7 @@ from simmap._core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 DRAFT_PREFIX = ".simmap-"
-FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg", ".tif", ".tiff")
 # Videos count, since phones and video calls record speech in them.
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".w64", ".rf64", ".bwf", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from simmap._core.errors import InputError, check_choice, check_count
 from simmap.clusters import ClusterAnalysis
 from simmap.plot._common import INK, PALETTE, SMALL, check_result, class_colours, round_ticks, tidy
-from simmap.plot._lettering import fit, literal
+from simmap.plot._lettering import literal, shown
 from simmap.plot._sheet import Sheet, panel
 
 Runs = ClusterAnalysis | Sequence[ClusterAnalysis] | Mapping[str, ClusterAnalysis]
@@ -43,7 +43,7 @@ def f_ratio(results: Runs, ax: Axes | None = None, *, index: str = "f_ratio") ->
     with panel(ax, CURVE_SIZE) as ax:
         for position, (name, result) in enumerate(runs.items(), len(_curves(ax))):
             curve, colour = getattr(result, index), PALETTE[position % len(PALETTE)]
-            label = ": ".join(filter(None, [fit(name, SMALL, 170), _finding(result)]))
+            label = ": ".join(filter(None, [shown(name), _finding(result)]))
             marker = "." if len(curve) <= 40 else ""
             ax.plot(result.counts, curve, color=colour, marker=marker, label=label, gid=_CURVE)
             if result.clustered:

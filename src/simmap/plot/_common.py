@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
-from simmap.plot._lettering import fit, literal
+from simmap.plot._lettering import literal, shown
 
 DPI = 200
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
@@ -43,17 +43,18 @@ def tidy(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
     )
 
 
-def name_rows(ax: Axes, names: Sequence[str], width: float = 170) -> None:
-    """Label a chart's rows 0, 1, ... from the top, in at most `width` points."""
-    ax.set_yticks(range(len(names)), [fit(name, SMALL, width) for name in names])
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Label a chart's rows 0, 1, ... from the top."""
+    lines = ["\n".join(map(shown, name.split("\n"))) for name in names]
+    ax.set_yticks(range(len(names)), lines)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     literal(*ax.get_yticklabels())
 
 
-def rows_height(n_rows: int) -> float:
+def rows_height(n_rows: int, n_lines: int = 1) -> float:
     """The inches that a chart of so many named rows needs."""
-    return 0.3 + 0.2 * n_rows
+    return 0.3 + (0.05 + 0.15 * n_lines) * n_rows
 
 
 def round_ticks(at_most: int, *, integer: bool = True) -> MaxNLocator:

@@ -15,10 +15,19 @@ from numpy.typing import NDArray
 
 from simmap.plot._common import ACCENT, DPI, GREY, INK, LARGE, SMALL, round_ticks
 from simmap.plot._keys import Key, class_bounds, draw_legend
-from simmap.plot._lettering import LONGEST_NAME, extent, fit, literal, shorten, wrap
+from simmap.plot._lettering import (
+    LINE_PITCH,
+    literal,
+    needs_fallback,
+    shown,
+    text_height,
+    text_width,
+    wrap,
+)
+from simmap.plot._raster import Cells, Ids, NamingAxis
 
 STRIP, STRIP_GAP = 13.0, 2.0
-SMALLEST_ID, WIDEST_ID = 5.0, 150.0
+SMALLEST_ID, WIDE_ID = 5.0, 150.0
 BOUND_COLOUR = "#4DD9FF"
 
 
@@ -70,6 +79,8 @@ class Side:
 
     points: float
     dpi: float = DPI
+    widest_id: float = np.inf
+    """A figure of our own grows round any name, but a caller's does not."""
 
     @property
     def pixels(self) -> int:
@@ -85,24 +96,19 @@ class Side:
             for ax in squares:
                 slot = ax.get_position()
                 ax.set_position(slot.shrunk(share, share).anchored("C", slot))
-        return cls(share * pixels * 72 / figure.dpi, figure.dpi)
+        points = share * pixels * 72 / figure.dpi
+        return cls(points, figure.dpi, points / 2)
 
 
 def draw_heatmap(
     ax: Axes, heatmap: Heatmap, scale: ColourScale, room: Side, *, colour_bar: bool = True
 ) -> None:
     n, side = heatmap.n_samples, room.points
-    image = ax.imshow(
-        heatmap.cells,
-        cmap=scale.cmap,
-        vmin=scale.low,
-        vmax=scale.high,
-        extent=(-0.5, n - 0.5, n - 0.5, -0.5),
-        origin="upper",
-        aspect="equal",
-        interpolation="none",
-        interpolation_stage="data",
-    )
+    image = Cells(ax, cmap=scale.cmap, origin="upper", interpolation="none")
+    image.set(data=heatmap.cells, clim=(scale.low, scale.high), clip_path=ax.patch)
+    image.set(extent=(-0.5, n - 0.5, n - 0.5, -0.5), interpolation_stage="data")
+    ax.add_image(image)
+    ax.set(aspect="equal", xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))
     ax.grid(False)
     ax.spines[:].set_visible(False)
     depth = len(heatmap.keys) * (STRIP + STRIP_GAP)
@@ -112,7 +118,7 @@ def draw_heatmap(
         for level, key in enumerate(heatmap.keys)
         if not _draw_strips(ax, key, depth - STRIP - level * (STRIP + STRIP_GAP), side)
     ]
-    below = _draw_ticks(ax, heatmap, side, depth)
+    below = _draw_ticks(ax, heatmap, room, depth)
     _draw_marks(ax, heatmap.marks)
     _draw_titles(ax, heatmap, side, depth)
     draw_legend(ax, unexplained if heatmap.has_legend else [], side, drop=below + 6)
@@ -122,7 +128,7 @@ def draw_heatmap(
 
 def _draw_bounds(ax: Axes, keys: Sequence[Key], colour: str) -> None:
     for level, bounds in enumerate(class_bounds(keys)):
-        width = 1.3 if level == 0 and len(bounds) < 8 else 0.6
+        width = 1.3 if level == 0 and len(bounds) < 8 else 0.6 if len(bounds) < 24 else 0.35
         for bound in bounds:
             ax.axhline(bound - 0.5, color=colour, linewidth=width)
             ax.axvline(bound - 0.5, color=colour, linewidth=width)
@@ -153,7 +159,7 @@ def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
         ax.add_artist(strip)
     literal(
         ax.annotate(
-            fit(key.name, SMALL, max(60, side / 4)),
+            shown(key.name),
             (1, 1),
             (4, offset + STRIP / 2),
             xycoords="axes fraction",
@@ -168,11 +174,9 @@ def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
 
     named = set()
     for start, end, code in key.runs():
-        name, is_whole = _name_in(side * (end - start) / n - 6, key, code)
-        if not name:
+        if not (name := _name_in(side * (end - start) / n - 6, key, code)):
             continue
-        if is_whole:
-            named.add(code)
+        named.add(code)
         style = {"ha": "center", "va": "center", "size": SMALL, "color": key.ink(code)}
         middle, out = (start + end) / 2 / n, offset + 0.46 * STRIP
         literal(
@@ -182,35 +186,40 @@ def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
     return len(named) == len(key.levels)
 
 
-def _name_in(room: float, key: Key, code: int) -> tuple[str, bool]:
-    """What to call a class in `room` points, if anything, and whether that is its whole name."""
-    for name in (key.class_name(code), key.level_name(code)) if room > SMALL else ():
-        if extent(whole := shorten(name, LONGEST_NAME), SMALL)[0] <= room:
-            return whole, True
-    return (fit(key.level_name(code), SMALL, room) if room > 7 * SMALL else ""), False
+def _name_in(room: float, key: Key, code: int) -> str:
+    """What to call a class in `room` points, if anything. The legend names the rest."""
+    # Among many groups, some called "speaker 3" and others "4" would be a muddle.
+    names = [key.level_name(code)] if room > SMALL else []
+    names = [key.class_name(code), *names] if names and key.kind != "many" else names
+    return next((name for name in map(shown, names) if text_width(name, SMALL) <= room), "")
 
 
-def _id_size(ids: Sequence[str], side: float) -> float | None:
-    """The font size at which each id fits its row, if that is legible."""
-    if not ids or side / len(ids) < SMALLEST_ID:
+def id_size(ids: Sequence[str], side: Side) -> float | None:
+    """The font size at which each id fits its row whole, if that is legible."""
+    if not ids or side.points / len(ids) < SMALLEST_ID:
         return None
-    size = min(SMALL, 0.97 * side / len(ids) / line_height(ids))
+    length = text_width(shown(max(ids, key=len)), SMALL) / SMALL or 1
+    size = min(
+        0.97 * side.points / len(ids) / line_height(ids),
+        np.clip(WIDE_ID / length, SMALLEST_ID, SMALL),
+        side.widest_id / length,
+    )
     return size if size >= SMALLEST_ID else None
 
 
 def line_height(ids: Sequence[str]) -> float:
-    """In font sizes. Some scripts stand taller than Latin does."""
-    return extent("".join(sorted(set("".join(ids)) - {"\n"})), 10)[1] / 10
+    """In font sizes."""
+    return max(1, text_height("".join(ids), 10) / 10)
 
 
-def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
+def _draw_ticks(ax: Axes, heatmap: Heatmap, side: Side, depth: float) -> float:
     """Name the samples, or else number some. Returns the points that this takes below the map."""
-    n, size = heatmap.n_samples, _id_size(heatmap.ids, side)
+    n, size = heatmap.n_samples, id_size(heatmap.ids, side)
     ax.minorticks_off()
     ax.tick_params(labelsize=SMALL, labelcolor=GREY, color=GREY, length=2.5, top=False, right=False)
     ax.tick_params(axis="y", length=0, pad=depth + 3)
     if size is None:
-        numbers = _round_numbers(n, side)
+        numbers = _round_numbers(n, side.points)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_ticks([number - 1 for number in numbers], [f"{each:,}" for each in numbers])
         caption = "sample, in sorted order" if heatmap.keys else "sample"
@@ -218,16 +227,20 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
         ax.set_xlabel(caption, fontsize=SMALL, color=GREY, labelpad=3)
         return 28
 
-    names = [fit(name, size, min(WIDEST_ID, side / 2)) for name in heatmap.ids]
+    ids = Ids([shown(name) for name in heatmap.ids], size)
+    is_plain = not (heatmap.marks or needs_fallback("".join(ids.names)))
     ax.tick_params(labelsize=size, labelcolor=INK, length=0, left=False, bottom=False)
     ax.tick_params(axis="x", labelrotation=90, pad=3)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_ticks(range(n), names)
+        if is_plain and isinstance(axis, NamingAxis):
+            axis.name_ticks(ids)
+            continue
+        axis.set_ticks(range(n), ids.names)
         labels = axis.get_ticklabels()
         literal(*labels)
         for row in heatmap.marks:
             labels[row].set_color(ACCENT)
-    reach = 3 + max(extent(name, size)[0] for name in names)
+    reach = 3 + ids.width
     # Left to place the axis labels itself, matplotlib measures every id again at each draw.
     ax.xaxis.set_label_coords(0.5, -reach - 4, _along(ax, "bottom"))
     ax.yaxis.set_label_coords(-depth - reach - 4, 0.5, _along(ax, "left"))
@@ -235,7 +248,7 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> float:
 
 
 def _round_numbers(n_samples: int, side: float) -> list[int]:
-    n_ticks = int(np.clip(side // (extent(f"{n_samples:,}", SMALL)[0] + 26), 1, 8))
+    n_ticks = int(np.clip(side // (text_width(f"{n_samples:,}", SMALL) + 26), 1, 8))
     ticks = round_ticks(n_ticks).tick_values(0, n_samples)
     numbers = [int(tick) for tick in ticks if 1 < tick <= n_samples]
     is_crowded = numbers and (numbers[0] - 1) / n_samples * side < 14
@@ -265,7 +278,7 @@ def _draw_titles(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
                 color=GREY,
             )
         )
-        height += extent(subtitle, SMALL)[1] + 2
+        height += (subtitle.count("\n") + 1) * LINE_PITCH * SMALL + 1
     title = wrap(heatmap.title.split(), LARGE, side)
     literal(ax.set_title(title, loc="left", y=1, pad=height, va="bottom", size=LARGE, color=INK))
 

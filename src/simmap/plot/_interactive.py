@@ -17,12 +17,14 @@ from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import GREY, INK, round_ticks
 from simmap.plot._heatmap import BOUND_COLOUR, ColourScale
 from simmap.plot._keys import Key, class_bounds, styled_keys
-from simmap.plot._lettering import shorten
+from simmap.plot._lettering import one_line
 from simmap.plot._map_figures import check_map
 
 # Each cell adds five bytes to a page.
 MOST_SAMPLES, N_BLOCKS = 800, 500
 STRIP_SHARE = 0.04
+# The letters that fit beside a strip. A longer name shows under the pointer.
+NAME_ROOM = 13
 
 
 def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) -> go.Figure:
@@ -46,7 +48,7 @@ def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) 
     ids = result.features.row_labels if ids is None else ids
     check_aligned("ids", len(ids), None, n, None)
     # Plotly would merge rows of one name.
-    ids = distinct_ids([shorten(name, 80) for name in ids])
+    ids = distinct_ids([one_line(name) for name in ids])
     names = _block_names([ids[row] for row in result.order], bounds)
     keys = styled_keys(result.keys, result.order[(bounds[:-1] + bounds[1:]) // 2])
     scale = ColourScale.covering(METRICS[result.metric].title, [cells], None, "magma")
@@ -67,12 +69,14 @@ def interactive_map(result: SimilarityMap, *, ids: Sequence[str] | None = None) 
     for level, key in enumerate(keys):
         pitch = (1 - top) / len(keys)
         _add_strip(figure, key, names, level + 2, (1 - (level + 0.85) * pitch, 1 - level * pitch))
+    lines = []
     for level, places in enumerate(class_bounds(keys)):
-        line = {"color": BOUND_COLOUR, "width": 2 if level == 0 and len(places) < 8 else 1}
+        line = {"color": BOUND_COLOUR, "width": 2 if level == 0 and len(places) < 8 else 0.6}
         style = {"type": "line", "line": line, "opacity": 1}
-        for place in places - 0.5:
-            figure.add_shape(x0=place, x1=place, y0=0, y1=1, yref="y domain", **style)
-            figure.add_shape(y0=place, y1=place, x0=0, x1=1, xref="x domain", **style)
+        for at in places - 0.5:
+            lines.append(style | {"x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "y domain"})
+            lines.append(style | {"y0": at, "y1": at, "x0": 0, "x1": 1, "xref": "x domain"})
+    figure.update_layout(shapes=lines)
     return figure
 
 
@@ -135,8 +139,9 @@ def _add_strip(
         showscale=False,
     )
     on_strip = {"y": 0.5, "yref": f"y{axis} domain", "showarrow": False, "font_size": 11}
-    name = _plain(shorten(key.name, 13))
-    figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
+    if len(key.name) <= NAME_ROOM:
+        name = _plain(key.name)
+        figure.add_annotation(text=name, x=1, xref="paper", xanchor="left", xshift=6, **on_strip)
     if key.kind == "graded":
         _name_ends(figure, key, on_strip)
         return
@@ -144,8 +149,8 @@ def _add_strip(
         # Letters that fit the run when the map is at its narrowest, a CJK one counting double.
         name = key.class_name(code)
         room = 56 * (end - start) // len(names) // (1 if name.isascii() else 2)
-        if room >= min(len(name), 8):
-            text, x = _plain(shorten(name, room)), (start + end - 1) / 2
+        if room >= len(name):
+            text, x = _plain(name), (start + end - 1) / 2
             figure.add_annotation(text=text, x=x, font_color=key.ink(code), **on_strip)
 
 
@@ -155,5 +160,5 @@ def _name_ends(figure: go.Figure, key: Key, style: dict[str, Any]) -> None:
         return
     ends = (key.codes[0], -0.5, "left"), (key.codes[-1], len(key.codes) - 0.5, "right")
     for code, x, anchor in ends:
-        text = _plain(shorten(key.level_name(code), 20))
+        text = _plain(key.level_name(code))
         figure.add_annotation(text=text, x=x, xanchor=anchor, font_color=key.ink(code), **style)

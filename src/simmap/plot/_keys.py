@@ -18,13 +18,14 @@ from numpy.typing import NDArray
 
 from simmap._core.labels import Labels, level_text
 from simmap.plot._common import INK, PALETTE, SMALL, class_colours
-from simmap.plot._lettering import extent, fit, literal
+from simmap.plot._lettering import literal, shown, text_width
 
 Colours = NDArray[np.float64]
 
 GRADIENTS = ("YlGnBu", "YlOrBr", "Purples")
 ALTERNATING = to_rgba_array(["#BDBDBD", "#636363"])
-MOST_BOUNDS = 24
+# More lines than this would hide the cells, and the strips still show where groups end.
+MOST_BOUNDS = 64
 SWATCH = 8
 
 
@@ -71,7 +72,7 @@ def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[K
     keys, n_used, gradients = [], 0, cycle(GRADIENTS)
     for labels in all_labels:
         name, levels, codes = labels.name, labels.levels, labels.codes[order]
-        if labels.is_graded:
+        if is_gradient(labels):
             shades = colormaps[next(gradients)].resampled(256)
             colours = shades(0.08 + 0.87 * _positions(levels))
             gradient = shades(np.linspace(0.08, 0.95, 32))
@@ -83,6 +84,22 @@ def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[K
             keys.append(Key(name, "classes", levels, codes, colours))
             n_used += len(levels)
     return keys
+
+
+def is_gradient(labels: Labels) -> bool:
+    """Whether these are scores, and not numbers that name subjects."""
+    levels, counts = labels.levels, labels.counts
+    repeat = len(labels) >= 2 * len(levels)
+    if not (
+        labels.is_graded and repeat and levels.dtype.kind in "iuf" and np.isfinite(levels).all()
+    ):
+        return labels.is_graded
+    # Scores thin out towards their ends, but subjects are counted off and have about as many rows.
+    if (np.diff(levels) == 1).all() and counts.max() <= 2 * counts.min():
+        return False
+    from simmap.io._columns import is_id_name
+
+    return not is_id_name(labels.name)
 
 
 def _positions(levels: NDArray[Any]) -> NDArray[np.float64]:
@@ -122,16 +139,15 @@ def draw_legend(ax: Axes, keys: Sequence[Key], width: float, drop: float) -> Non
 
 
 def _legend_lines(key: Key, width: float) -> list[HPacker]:
-    longest = max(width, 100) - 3 * SWATCH
     # Each entry is words and swatches that stay on one line.
-    entries: list[list[str | Colours]] = [[fit(key.name, SMALL, longest) + ":"]]
+    entries: list[list[str | Colours]] = [[shown(key.name) + ":"]]
     if key.gradient is not None:
         entries += [[key.level_name(0), key.gradient, key.level_name(-1)]]
     elif key.kind == "many":
         entries += [[ALTERNATING, f"{len(key.levels):,} groups in turn"]]
     else:
         entries += [
-            [key.level_colours[[code]], fit(key.level_name(code), SMALL, longest)]
+            [key.level_colours[[code]], shown(key.level_name(code))]
             for code in range(len(key.levels))
         ]
     lines: list[list[Artist]] = [[]]
@@ -150,7 +166,7 @@ def _legend_lines(key: Key, width: float) -> list[HPacker]:
 def _word(text: str) -> tuple[Artist, float]:
     area = TextArea(text, textprops={"fontsize": SMALL, "color": INK})
     literal(*area.findobj(Text))
-    return area, extent(text, SMALL)[0]
+    return area, text_width(text, SMALL)
 
 
 def _swatch(colours: Colours) -> tuple[Artist, float]:

@@ -1,11 +1,10 @@
-"""Users' names in figures: shown as typed, in a font that has their script, and cut to fit."""
+"""Users' names in figures: shown as typed, whole, and in a font that has their script."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from matplotlib import font_manager
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
@@ -13,7 +12,10 @@ from matplotlib.text import Text
 from simmap._core.notes import DataWarning, Note, warn
 
 RULER_DPI = 200
-LONGEST_NAME = 120
+# Longer than this, a name is a paragraph that got into the wrong cell.
+LONGEST_NAME = 200
+# In font sizes.
+LINE_PITCH = 1.2
 NO_FONT = Note(
     "No installed font has some characters of these names, so the figure shows their "
     "code points. Install a font for their script, such as one of the Noto fonts.",
@@ -43,48 +45,53 @@ def drawable(text: str, font: FontProperties) -> tuple[str, FontProperties]:
     return text.translate(lost), extended
 
 
-def shorten(name: object, limit: int = 32) -> str:
-    """A name on one line. Long ones lose their middle, since ids tend to differ at the ends."""
-    text = " ".join(str(name).split())
-    if len(text) <= limit:
-        return text
-    tail = (limit - 1) // 2
-    return f"{text[: limit - 1 - tail]}…{text[len(text) - tail :]}"
+def one_line(name: object) -> str:
+    """A name without its line breaks. One past all reason loses its middle."""
+    text, half = " ".join(str(name).split()), LONGEST_NAME // 2
+    return text if len(text) <= LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
 
 
-def extent(text: str, size: float) -> tuple[float, float]:
-    """The width and height in points that `text` takes at this font size."""
-    probe = Text(text=text, fontsize=size, figure=_ruler())
-    literal(probe)
-    box = probe.get_window_extent()
-    return box.width * 72 / RULER_DPI, box.height * 72 / RULER_DPI
+def shown(name: object) -> str:
+    """A name for a tick label. Those are rewritten at each draw, which would undo `literal`."""
+    text = one_line(name)
+    return text if text.isascii() else drawable(text, FontProperties())[0]
+
+
+def needs_fallback(text: str) -> bool:
+    return not set(map(ord, text)) <= _characters(font_manager.findfont(FontProperties()))
+
+
+def text_width(text: str, size: float) -> float:
+    """The points that a line takes. Kerning and ligatures can only make it a little shorter."""
+    font_file = font_manager.findfont(FontProperties())
+    return sum(_advance(letter, size, font_file) for letter in text)
+
+
+def text_height(text: str, size: float) -> float:
+    """The points from the lowest letter to the highest. Some scripts stand taller than Latin."""
+    return _measured("".join(sorted(set(f"{text}lp") - {"\n"})), size)[1]
 
 
 def wrap(words: Iterable[str], size: float, width: float) -> str:
-    """Join words into lines of at most `width` points, shortening any that is wider alone."""
+    """Join words into lines of at most `width` points. One that is wider alone stays whole."""
     lines: list[str] = []
-    for word in words:
-        if lines and extent(f"{lines[-1]} {word}", size)[0] <= width:
+    for word in map(shown, words):
+        if lines and text_width(f"{lines[-1]} {word}", size) <= width:
             lines[-1] += f" {word}"
         else:
-            lines.append(fit(word, size, width))
+            lines.append(word)
     return "\n".join(lines)
 
 
-def fit(name: object, size: float, width: float) -> str:
-    """Shorten a name until it is at most `width` points wide."""
-    text = shorten(name, LONGEST_NAME)
-    while len(text) > 3 and (taken := extent(text, size)[0]) > width:
-        text = shorten(name, max(3, int(len(text) * width / taken)))
-    # Tick labels are rewritten at each draw, which would undo what `literal` spells out.
-    return drawable(text, FontProperties())[0]
+@lru_cache(maxsize=4096)
+def _advance(letter: str, size: float, font_file: str) -> float:
+    return _measured(f"|{letter}|", size)[0] - _measured("||", size)[0]
 
 
-@cache
-def _ruler() -> Figure:
-    figure = Figure(figsize=(1, 1), dpi=RULER_DPI)
-    FigureCanvasAgg(figure)
-    return figure
+def _measured(text: str, size: float) -> tuple[float, float]:
+    text, font = drawable(text, FontProperties(size=size))
+    width, height, _ = RendererAgg(1, 1, RULER_DPI).get_text_width_height_descent(text, font, False)
+    return width * 72 / RULER_DPI, height * 72 / RULER_DPI
 
 
 @cache

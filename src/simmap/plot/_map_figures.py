@@ -16,7 +16,7 @@ from simmap._core.errors import InputError, check_count
 from simmap._core.metrics import METRICS
 from simmap.maps import SimilarityMap, pixel_bounds
 from simmap.plot._common import DPI, check_result
-from simmap.plot._heatmap import ColourScale, Heatmap, Side, draw_heatmap, line_height
+from simmap.plot._heatmap import ColourScale, Heatmap, Side, draw_heatmap, id_size, line_height
 from simmap.plot._keys import styled_keys
 from simmap.plot._sheet import SeveralAxes, panels
 
@@ -102,6 +102,10 @@ def similarity_maps(
             _of_map(result, side, titles[i] if titles else None, marks[i] if marks else ())
             for i, result in enumerate(results)
         ]
+        have_names = {result.features.index is not None for result in results}
+        if len(have_names) > 1 or not all(id_size(heatmap.ids, side) for heatmap in heatmaps):
+            # Every panel names its rows, or else every panel counts them.
+            heatmaps = [replace(heatmap, ids=()) for heatmap in heatmaps]
         for i, (square, heatmap) in enumerate(zip(squares, heatmaps, strict=True)):
             sharing = slice(None) if shared_scale else slice(i, i + 1)
             scale = _scale(results[sharing], heatmaps[sharing], vmax, cmap)
@@ -167,10 +171,10 @@ def draw_comparison(
     found = result.map(rank)
     name = "Best subset" if rank == 0 else f"Subset {rank + 1}"
     actual = _of_map(found, side, f"{name}, {found.metric}: error {result.errors[rank]:.3f}")
-    actual = replace(actual, subtitle=_listed(result.names[rank]))
+    actual = replace(actual, subtitle=with_pluses(result.labels[rank].split(" + ")))
     wanted = _of_target(result.target, side, found.order)
     wanted = replace(wanted, keys=actual.keys, ids=actual.ids)
-    actual = replace(actual, ids=(), has_legend=False)
+    actual = replace(actual, has_legend=False)
     if result.settings.loss == "absolute":
         far = result.settings.far
         wanted = replace(wanted, cells=far * wanted.cells)
@@ -225,7 +229,7 @@ def _side_alone(result: SimilarityMap) -> float:
     return round(inches * DPI / n) * n / DPI if n < 1.3 * inches * DPI else inches
 
 
-def _listed(names: Sequence[str]) -> list[str]:
+def with_pluses(names: Sequence[str]) -> list[str]:
     return [names[0], *(f"+ {name}" for name in names[1:])]
 
 
@@ -259,7 +263,7 @@ def _of_map(
         keys=styled_keys(result.keys, result.order),
         ids=result.row_labels if n < side.points else (),
         title=f"{result.metric.capitalize()} map" if title is None else title,
-        subtitle=_listed(features.names) if features.n_features <= 6 else size.split(),
+        subtitle=with_pluses(features.names) if features.n_features <= 6 else size.split(),
         marks=np.argsort(result.order)[marked].tolist(),
     )
 

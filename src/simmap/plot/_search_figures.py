@@ -26,8 +26,8 @@ from simmap.plot._common import (
     tidy,
 )
 from simmap.plot._heatmap import Side
-from simmap.plot._lettering import fit
-from simmap.plot._map_figures import AMONG_OTHERS, draw_comparison
+from simmap.plot._lettering import wrap
+from simmap.plot._map_figures import AMONG_OTHERS, draw_comparison, with_pluses
 from simmap.plot._sheet import Sheet, panel
 from simmap.search import PermutationResult, SearchResult, StabilityResult
 from simmap.search._result import SearchSettings
@@ -51,7 +51,7 @@ def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
     check_result(result, SearchResult, "search_subsets")
     errors, constant = result.errors[:MOST_ROWS], result.constant_error
     rows = range(len(errors))
-    with panel(ax, (WIDTH, rows_height(len(errors)))) as ax:
+    with panel(ax, _ranking_size(result)) as ax:
         colours = [BLUE if error < constant else ACCENT for error in errors]
         ax.hlines(rows, errors, constant, color=FAINT, linewidth=2.5, zorder=1)
         ax.scatter(errors, rows, color=colours, s=24, zorder=3)
@@ -60,7 +60,7 @@ def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
         ax.ticklabel_format(axis="x", useOffset=False)
         standing = "Best subsets" if result.exact else "Best found, unproven"
         tidy(ax, title=_title(standing, result.settings), x=_error_label(result.settings))
-        name_rows(ax, [_subset_name(names) for names in result.names[:MOST_ROWS]], SUBSET_WIDTH)
+        name_rows(ax, _subset_names(result))
         _legend_below(ax)
     return ax
 
@@ -181,7 +181,7 @@ def search_summary(
     permutations: Sequence[PermutationResult] = (),
     stabilities: Sequence[StabilityResult] = (),
 ) -> Figure:
-    """Draw all of a run on one page: each metric's largest size in full, then error against size.
+    """Draw all of a run on one page: each metric's best size in full, then error against size.
 
     Returns:
         The figure.
@@ -193,7 +193,8 @@ def search_summary(
     """
     series = _by_metric(results)
     sheet = Sheet()
-    for *_, result in series.values():
+    for searches in series.values():
+        result = min(searches, key=lambda search: search.errors[0] / search.constant_error)
         squares = sheet.row(*[(AMONG_OTHERS, AMONG_OTHERS)] * 3)
         draw_comparison(squares, Side(72 * AMONG_OTHERS), result)
         which = _which(result.settings)
@@ -215,8 +216,7 @@ def _add_evidence(
     test: PermutationResult | None,
     resampled: StabilityResult | None,
 ) -> None:
-    n_rows = min(len(result), MOST_ROWS), len(_recurring(result))
-    left, right = sheet.row(*[(WIDTH, rows_height(count)) for count in n_rows])
+    left, right = sheet.row(_ranking_size(result), (WIDTH, rows_height(len(_recurring(result)))))
     ranking(result, left)
     recurrence(result, right)
     sizes = [] if test is None else [(WIDTH, HEIGHT)]
@@ -263,12 +263,16 @@ def _error_label(settings: SearchSettings) -> str:
     return "error" if settings.loss == "absolute" else f"error (1 − {settings.loss.title()})"
 
 
-def _subset_name(names: Sequence[str]) -> str:
-    """Share the width among the names, so that a long one cannot crowd out the rest."""
-    whole = " + ".join(names)
-    if fit(whole, SMALL, SUBSET_WIDTH) == whole:
-        return whole
-    return " + ".join(fit(name, SMALL, max(SUBSET_WIDTH / len(names) - 12, 40)) for name in names)
+def _subset_names(result: SearchResult) -> list[str]:
+    return [
+        wrap(with_pluses(label.split(" + ")), SMALL, SUBSET_WIDTH)
+        for label in result.labels[:MOST_ROWS]
+    ]
+
+
+def _ranking_size(result: SearchResult) -> tuple[float, float]:
+    names = _subset_names(result)
+    return WIDTH, rows_height(len(names), 1 + max(name.count("\n") for name in names))
 
 
 def _note_rows(ax: Axes, notes: Sequence[str]) -> None:

@@ -14,9 +14,9 @@ from simmap._core.errors import InputError, check_choice, check_count, import_ex
 from simmap._core.labels import Labels
 from simmap._core.seeds import RngLike, draw_seed
 from simmap.maps import SimilarityMap
-from simmap.plot._common import BLUE, GREY, INK, LARGE, name_rows, round_ticks, rows_height, tidy
+from simmap.plot._common import BLUE, GREY, INK, name_rows, round_ticks, rows_height, tidy
 from simmap.plot._keys import Key, draw_legend, styled_keys
-from simmap.plot._lettering import fit
+from simmap.plot._lettering import shown
 from simmap.plot._map_figures import check_map
 from simmap.plot._sheet import SeveralAxes, panel, panels
 
@@ -37,7 +37,7 @@ def label_distribution(labels: ArrayLike | Labels, ax: Axes | None = None) -> Ax
     'severity'
     """
     checked = Labels.from_values(labels, "label")
-    name, levels = fit(checked.name, LARGE, 280), checked.levels
+    name, levels = shown(checked.name), checked.levels
     if checked.is_graded and levels.dtype.kind in "iuf":
         if not np.isfinite(levels).all():
             raise InputError(f"{checked.name!r} holds an infinite value, which fits in no bar.")
