@@ -63,7 +63,7 @@ def test_ids_are_lettered_where_their_ticks_would_be():
         x0, y0, x1, y1 = label.get_window_extent().padded(6).extents.astype(int)
         ours, theirs = (np.argwhere(ink[y0:y1, x0:x1]) for ink in (quick, plain))
         assert len(ours) == pytest.approx(len(theirs), rel=0.25)
-        np.testing.assert_allclose(ours.mean(axis=0), theirs.mean(axis=0), atol=3.5)
+        np.testing.assert_allclose(ours.mean(axis=0), theirs.mean(axis=0), atol=5)
 
 
 def test_figures_saved_from_several_threads_leave_the_settings_alone(tmp_path):

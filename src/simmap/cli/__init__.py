@@ -1,5 +1,7 @@
 """The `simmap` command. Command NAME lives in `cli/_NAME.py`, as `command`."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -58,6 +60,11 @@ def group() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit. A user's mistake is one line on standard error."""
     stops: list[int] = [signal.SIGINT]
+    if arguments is None:
+        # Imports leave many objects and no garbage. Searching them for cycles, as they load and
+        # again at exit, would take a third of a small command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         with _stopped_as_by_ctrl_c(stops):
             _run(list(sys.argv[1:] if arguments is None else arguments))

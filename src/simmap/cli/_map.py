@@ -38,8 +38,9 @@ MOST_CSV_SAMPLES = 16_383
     "outputs",
     type=OutputFile(*FIGURE_SUFFIXES, ".csv"),
     multiple=True,
-    help="Write the figure (.png, .pdf, .svg) or one metric's values (.csv). May be repeated."
-    "  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or --json]",
+    help="Write the figure (.png, .tif, .pdf, .svg) or one metric's values (.csv). May be "
+    "repeated.  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or "
+    "--json]",
 )
 @options.metrics_option
 @options.scale_option
