@@ -5,12 +5,19 @@ Everything round the square is placed in points from its edges, so any layout ca
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter
-from matplotlib.transforms import Affine2D, BlendedAffine2D, ScaledTranslation, Transform
+from matplotlib.transforms import (
+    Affine2D,
+    BlendedAffine2D,
+    ScaledTranslation,
+    Transform,
+    offset_copy,
+)
 from numpy.typing import NDArray
 
 from simmap.plot._common import ACCENT, DPI, GREY, INK, LARGE, SMALL, round_ticks
@@ -146,6 +153,14 @@ def _along(ax: Axes, edge: str) -> Transform:
     return BlendedAffine2D(*parts)
 
 
+def _note(
+    ax: Axes, text: str, corner: tuple[int, int], points: tuple[float, float], **style: Any
+) -> None:
+    """Write so many points to the right of a corner of the square, and above it."""
+    place = offset_copy(ax.transAxes, ax.figure.figure, *points, units="points")
+    literal(ax.text(*corner, text, {"size": SMALL, "color": INK} | style, transform=place))
+
+
 def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
     """Draw a key along the top and the left. Returns whether it needs no legend."""
     n, top, left = len(key.codes), _along(ax, "top"), _along(ax, "left")
@@ -157,18 +172,7 @@ def _draw_strips(ax: Axes, key: Key, offset: float, side: float) -> bool:
         strip = AxesImage(ax, extent=span, origin="upper", interpolation="none")
         strip.set(data=colours, transform=place, clip_on=False, label=f"{edge} strip: {key.name}")
         ax.add_artist(strip)
-    literal(
-        ax.annotate(
-            shown(key.name),
-            (1, 1),
-            (4, offset + STRIP / 2),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            va="center",
-            fontsize=SMALL,
-            color=INK,
-        )
-    )
+    _note(ax, shown(key.name), (1, 1), (4, offset + STRIP / 2), va="center")
     if key.kind == "graded":
         return False
 
@@ -224,7 +228,8 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: Side, depth: float) -> float:
             axis.set_ticks([number - 1 for number in numbers], [f"{each:,}" for each in numbers])
         caption = "sample, in sorted order" if heatmap.keys else "sample"
         caption += " (block means)" if len(heatmap.cells) < n else ""
-        ax.set_xlabel(caption, fontsize=SMALL, color=GREY, labelpad=3)
+        ax.set_xlabel(caption, fontsize=SMALL, color=GREY)
+        _place_labels(ax, depth + 3 + text_width(f"{n:,}", SMALL), 15)
         return 28
 
     ids = Ids([shown(name) for name in heatmap.ids], size)
@@ -240,11 +245,14 @@ def _draw_ticks(ax: Axes, heatmap: Heatmap, side: Side, depth: float) -> float:
         literal(*labels)
         for row in heatmap.marks:
             labels[row].set_color(ACCENT)
-    reach = 3 + ids.width
-    # Left to place the axis labels itself, matplotlib measures every id again at each draw.
-    ax.xaxis.set_label_coords(0.5, -reach - 4, _along(ax, "bottom"))
-    ax.yaxis.set_label_coords(-depth - reach - 4, 0.5, _along(ax, "left"))
-    return reach
+    _place_labels(ax, depth + 3 + ids.width, 3 + ids.width)
+    return 3 + ids.width
+
+
+def _place_labels(ax: Axes, left: float, below: float) -> None:
+    """Left to place the axis labels itself, matplotlib measures every tick again at each draw."""
+    ax.xaxis.set_label_coords(0.5, -below - 3, _along(ax, "bottom"))
+    ax.yaxis.set_label_coords(-left - 4, 0.5, _along(ax, "left"))
 
 
 def _round_numbers(n_samples: int, side: float) -> list[int]:
@@ -266,18 +274,7 @@ def _draw_titles(ax: Axes, heatmap: Heatmap, side: float, depth: float) -> None:
     height = depth + 5
     if heatmap.subtitle:
         subtitle = wrap(heatmap.subtitle, SMALL, side)
-        literal(
-            ax.annotate(
-                subtitle,
-                (0, 1),
-                (0, height),
-                xycoords="axes fraction",
-                textcoords="offset points",
-                va="bottom",
-                fontsize=SMALL,
-                color=GREY,
-            )
-        )
+        _note(ax, subtitle, (0, 1), (0, height), va="bottom", color=GREY)
         height += (subtitle.count("\n") + 1) * LINE_PITCH * SMALL + 1
     title = wrap(heatmap.title.split(), LARGE, side)
     literal(ax.set_title(title, loc="left", y=1, pad=height, va="bottom", size=LARGE, color=INK))
@@ -297,19 +294,11 @@ def _draw_colour_bar(ax: Axes, image: AxesImage, scale: ColourScale, side: float
     )
     bar.outline.set(edgecolor=GREY, linewidth=0.4)
     bar.set_label(scale.label, fontsize=SMALL, color=INK)
+    bar_axes.xaxis.set_visible(False)
+    bar_axes.set_title("", y=1)
     bar_axes.tick_params(labelsize=SMALL, labelcolor=INK, color=GREY, length=2.5)
     for text, y, align in zip(scale.ends, (0, 1), ("bottom", "top"), strict=True):
-        ax.annotate(
-            text,
-            (1, y),
-            (11, 0),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            va=align,
-            fontsize=SMALL,
-            fontweight="bold",
-            color=INK,
-        )
+        _note(ax, text, (1, y), (11, 0), va=align, fontweight="bold")
 
 
 def _short_number(value: float, position: int) -> str:

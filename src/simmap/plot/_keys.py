@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea, HPacker, TextArea, VPacker
-from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
@@ -173,7 +173,7 @@ def _swatch(colours: Colours) -> tuple[Artist, float]:
     width = SWATCH * min(len(colours), 7)
     area = DrawingArea(width, SWATCH)
     # Each shade runs to the far end, under the next, which leaves no seams in vector output.
-    for step, colour in enumerate(colours):
-        start = width * step / len(colours)
-        area.add_artist(Rectangle((start, 0), width - start, SWATCH, fc=colour, lw=0))
+    starts = np.linspace(0, width, len(colours), endpoint=False)
+    shades = [[(x, 0), (width, 0), (width, SWATCH), (x, SWATCH)] for x in starts]
+    area.add_artist(PolyCollection(shades, facecolors=colours, linewidths=0))
     return area, width

@@ -106,10 +106,10 @@ def _encoded(figure: Figure, kind: str, dpi: float, **options: Any) -> bytes:
 def _pixels(figure: Figure, dpi: float, **options: Any) -> NDArray[np.uint8]:
     """Rows x columns x RGBA. As bytes in a file, they would have lost their shape."""
     written: list[NDArray[np.uint8]] = []
-    sink: Any = SimpleNamespace(write=lambda pixels: written.append(np.array(pixels)), seek=None)
+    sink: Any = SimpleNamespace(write=lambda pixels: written.append(np.asarray(pixels)), seek=None)
     with _SAVING:
         figure.savefig(sink, format="rgba", dpi=dpi, **options)
-    return written[0]
+        return written[0].copy()
 
 
 def _png(figure: Figure, dpi: float) -> bytes:

@@ -22,23 +22,21 @@ from numpy.typing import NDArray
 
 from simmap.plot._lettering import literal, text_width
 
-PNG_FILTER_UP, PNG_RGBA = 2, 6
+PNG_RGBA = 6
 
 
 def png_file(pixels: NDArray[np.uint8], dpi: float) -> bytes:
     """RGBA rows as PNG. Pillow tries five filters on each row, which takes as long as drawing.
 
-    A map's rows mostly repeat the one above, so each is stored as its difference from that.
+    A map has few colours, so it packs as well with no filter, which a 0 before each row declares.
     """
     height, width = pixels.shape[:2]
-    rows, filtered = pixels.reshape(height, -1), np.empty((height, 1 + 4 * width), np.uint8)
-    filtered[:, 0], filtered[0, 1:] = PNG_FILTER_UP, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
     per_metre = round(dpi / 0.0254)
     chunks = [
         b"IHDR" + struct.pack(">2I5B", width, height, 8, PNG_RGBA, 0, 0, 0),
         b"pHYs" + struct.pack(">2IB", per_metre, per_metre, 1),
-        b"IDAT" + zlib.compress(filtered.data, 1),
+        b"IDAT" + zlib.compress(rows.data, 1),
         b"IEND",
     ]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
