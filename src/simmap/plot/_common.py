@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from types import UnionType
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
 from simmap.plot._lettering import literal, shown
 
 DPI = 200
+MOST_DOTS = 3000
 SMALL, NORMAL, LARGE = 8.0, 9.0, 10.5
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -50,6 +53,40 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     literal(*ax.get_yticklabels())
+
+
+def note_rows(ax: Axes, notes: Sequence[str]) -> None:
+    """Write to the right of a chart's rows."""
+    style = {"va": "center", "size": SMALL, "color": GREY}
+    for row, note in enumerate(notes):
+        literal(ax.text(1.02, row, shown(note), style, transform=ax.get_yaxis_transform()))
+
+
+def legend_below(ax: Axes, n_columns: int = 3, drop: float = 32) -> None:
+    """Clear of the data, wherever that lies."""
+    legend = ax.legend(
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
+        ncols=n_columns,
+        borderpad=0,
+        borderaxespad=0,
+        columnspacing=1.2,
+        frameon=False,
+        fontsize=SMALL,
+        labelcolor=INK,
+    )
+    literal(*legend.get_texts())
+
+
+def some_rows(n_rows: int) -> NDArray[np.intp]:
+    """The rows to draw as dots, in random order, so that no class is painted over the others."""
+    return np.random.default_rng(0).permutation(n_rows)[:MOST_DOTS]
+
+
+def dots(count: int) -> dict[str, Any]:
+    """The style of so many points."""
+    return {"s": np.clip(2500 / count, 3, 16), "alpha": np.clip(300 / count, 0.35, 0.75), "lw": 0}
 
 
 def rows_height(n_rows: int, n_lines: int = 1) -> float:

@@ -62,9 +62,22 @@ def similarity_map(
     """
     check_map(result)
     with _squares(ax, 1, _side_alone(result)) as ((ax,), side):
-        heatmap = _of_map(result, side, title, mark)
-        draw_heatmap(ax, heatmap, _scale([result], [heatmap], vmax, cmap), side)
+        draw_map(ax, result, side, title=title, vmax=vmax, cmap=cmap, mark=mark)
     return ax
+
+
+def draw_map(
+    ax: Axes,
+    result: SimilarityMap,
+    side: Side,
+    *,
+    title: str | None = None,
+    vmax: float | None = None,
+    cmap: str = "magma",
+    mark: Iterable[int] = (),
+) -> None:
+    heatmap = _of_map(result, side, title, mark)
+    draw_heatmap(ax, heatmap, _scale([result], [heatmap], vmax, cmap), side)
 
 
 def similarity_maps(
@@ -170,7 +183,10 @@ def draw_comparison(
 ) -> None:
     found = result.map(rank)
     name = "Best subset" if rank == 0 else f"Subset {rank + 1}"
-    actual = _of_map(found, side, f"{name}, {found.metric}: error {result.errors[rank]:.3f}")
+    fit = f"error {result.errors[rank]:.3f}"
+    if result.correlations is not None:
+        fit = f"correlation {result.correlations[rank]:.2f}"
+    actual = _of_map(found, side, f"{name}, {found.metric}: {fit}")
     actual = replace(actual, subtitle=with_pluses(result.labels[rank].split(" + ")))
     wanted = _of_target(result.target, side, found.order)
     wanted = replace(wanted, keys=actual.keys, ids=actual.ids)

@@ -1,39 +1,40 @@
 """Charts of what a subset search found, and of how far to trust it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from matplotlib.transforms import offset_copy
 
 from simmap._core.errors import InputError, check_count
+from simmap._core.notes import option
 from simmap.plot._common import (
     ACCENT,
     BLUE,
     FAINT,
     GREY,
-    INK,
     PALETTE,
     SMALL,
     check_result,
+    legend_below,
     name_rows,
+    note_rows,
     round_ticks,
     rows_height,
     tidy,
 )
-from simmap.plot._heatmap import Side
 from simmap.plot._lettering import wrap
-from simmap.plot._map_figures import AMONG_OTHERS, draw_comparison, with_pluses
-from simmap.plot._sheet import Sheet, panel
+from simmap.plot._map_figures import with_pluses
+from simmap.plot._sheet import panel
 from simmap.search import PermutationResult, SearchResult, StabilityResult
 from simmap.search._result import SearchSettings
+from simmap.study import Study
 
 MOST_ROWS = 20
 WIDTH, HEIGHT = 3.6, 2.3
+SHUFFLES_SIZE = (2.2, 0.8)
 SUBSET_WIDTH = 300
 
 
@@ -51,7 +52,7 @@ def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
     check_result(result, SearchResult, "search_subsets")
     errors, constant = result.errors[:MOST_ROWS], result.constant_error
     rows = range(len(errors))
-    with panel(ax, _ranking_size(result)) as ax:
+    with panel(ax, ranking_size(result)) as ax:
         colours = [BLUE if error < constant else ACCENT for error in errors]
         ax.hlines(rows, errors, constant, color=FAINT, linewidth=2.5, zorder=1)
         ax.scatter(errors, rows, color=colours, s=24, zorder=3)
@@ -61,7 +62,7 @@ def ranking(result: SearchResult, ax: Axes | None = None) -> Axes:
         standing = "Best subsets" if result.exact else "Best found, unproven"
         tidy(ax, title=_title(standing, result.settings), x=_error_label(result.settings))
         name_rows(ax, _subset_names(result))
-        _legend_below(ax)
+        legend_below(ax)
     return ax
 
 
@@ -81,7 +82,7 @@ def recurrence(result: SearchResult, ax: Axes | None = None) -> Axes:
     check_result(result, SearchResult, "search_subsets")
     recurring, shown = _recurring(result), result.subsets[:MOST_ROWS]
     holds = np.array([(shown == column).any(axis=1) for column, _ in recurring])
-    with panel(ax, (WIDTH, rows_height(len(recurring)))) as ax:
+    with panel(ax, recurrence_size(result)) as ax:
         for cells, colour, size in ((~holds, FAINT, 12), (holds, BLUE, 36)):
             rows, ranks = np.nonzero(cells)
             ax.scatter(ranks + 1, rows, color=colour, s=size)
@@ -89,12 +90,12 @@ def recurrence(result: SearchResult, ax: Axes | None = None) -> Axes:
         ax.set_xticks(range(1, len(shown) + 1, 1 + len(shown) // 14))
         tidy(ax, title=_title("Recurring features", result.settings), x="rank of the subset")
         name_rows(ax, [result.feature_names[column] for column, _ in recurring])
-        _note_rows(ax, [f"{count:,} of {len(result):,}" for _, count in recurring])
+        note_rows(ax, [f"{count:,} of {len(result):,}" for _, count in recurring])
     return ax
 
 
-def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
-    """Draw the best errors under shuffled labels, and the error under the true ones.
+def permutations(test: Study | PermutationResult, ax: Axes | None = None) -> Axes:
+    """Draw how many shuffles of the labels did as well as the true ones, and how many worse.
 
     Returns:
         The axes.
@@ -105,19 +106,20 @@ def permutations(test: PermutationResult, ax: Axes | None = None) -> Axes:
     >>> test = simmap.permutation_test(cohort.iloc[:, 3:], group, 2, n_permutations=99, rng=0)
     >>> ax = permutations(test)
     """
-    check_result(test, PermutationResult, "permutation_test")
-    settings, nulls = test.settings, test.null_errors
-    low, high = min(nulls.min(), test.observed_error), max(nulls.max(), test.observed_error)
-    bins = np.linspace(low, high if high > low + 1e-9 else low + 1e-3, 51).tolist()
-    with panel(ax, (WIDTH, HEIGHT)) as ax:
-        ax.hist(nulls, bins=bins, color="#9E9E9E", label=f"{len(nulls):,} shuffles")
-        ax.axvline(test.observed_error, color=ACCENT, label=f"true labels, p = {test.p_value:.3g}")
-        ax.xaxis.set_major_locator(round_ticks(5, integer=False))
-        ax.yaxis.set_major_locator(round_ticks(5))
-        ax.ticklabel_format(axis="x", useOffset=False)
-        x = f"best subset's {_error_label(settings)}"
-        tidy(ax, title=_title("Permutation test", settings), x=x, y="shuffles")
-        _legend_below(ax)
+    check_result(test, Study | PermutationResult, "run_study or permutation_test")
+    if test.n_as_good is None:
+        raise InputError(
+            f"This study has no shuffles. Run it with {option('n_permutations', 999)}."
+        )
+    total = (test.tests[0] if isinstance(test, Study) else test).n_permutations
+    counts = test.n_as_good, total - test.n_as_good
+    with panel(ax, SHUFFLES_SIZE) as ax:
+        ax.barh(range(2), counts, height=0.65, color=[ACCENT, GREY])
+        ax.set_xlim(0, total)
+        ax.xaxis.set_major_locator(round_ticks(4))
+        tidy(ax, title=f"Against chance: p = {test.p_value:.3g}", x="shuffles of the labels")
+        name_rows(ax, ["did as well", "did worse"])
+        note_rows(ax, [f"{count:,}" for count in counts])
     return ax
 
 
@@ -135,14 +137,14 @@ def stability(result: StabilityResult, ax: Axes | None = None) -> Axes:
     check_result(result, StabilityResult, "stability")
     columns = _often_chosen(result)
     shares = result.frequencies[columns]
-    with panel(ax, (WIDTH, rows_height(len(columns)))) as ax:
+    with panel(ax, stability_size(result)) as ax:
         ax.barh(range(len(columns)), shares, height=0.65, color=BLUE)
         ax.set_xlim(0, 1)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         x = f"share of {result.n_resamples:,} resamples that chose it"
         tidy(ax, title=_title("Stability", result.settings), x=x)
         name_rows(ax, [result.feature_names[column] for column in columns])
-        _note_rows(ax, [f"{share:.0%}" for share in shares])
+        note_rows(ax, [f"{share:.0%}" for share in shares])
     return ax
 
 
@@ -157,7 +159,7 @@ def error_by_size(results: Iterable[SearchResult], ax: Axes | None = None) -> Ax
     >>> X, group = cohort.iloc[:, 3:], simmap.targets.classes(cohort["group"])
     >>> ax = error_by_size(simmap.search_subsets(X, group, size) for size in (1, 2, 3))
     """
-    series = _by_metric(results)
+    series = by_metric(results)
     with panel(ax, (WIDTH, HEIGHT)) as ax:
         for (metric, searches), colour, marker in zip(
             series.items(), PALETTE, cycle("os^"), strict=False
@@ -171,64 +173,11 @@ def error_by_size(results: Iterable[SearchResult], ax: Axes | None = None) -> Ax
         ax.xaxis.set_major_locator(round_ticks(8))
         ax.ticklabel_format(axis="y", useOffset=False)
         tidy(ax, title="Error against subset size", x="features in the subset", y="best error")
-        _legend_below(ax)
+        legend_below(ax)
     return ax
 
 
-def search_summary(
-    results: SearchResult | Iterable[SearchResult],
-    *,
-    permutations: Sequence[PermutationResult] = (),
-    stabilities: Sequence[StabilityResult] = (),
-) -> Figure:
-    """Draw all of a run on one page: each metric's best size in full, then error against size.
-
-    Returns:
-        The figure.
-
-    >>> import simmap
-    >>> cohort = simmap.datasets.synthetic_cohort()
-    >>> group = simmap.targets.classes(cohort["group"])
-    >>> figure = search_summary(simmap.search_subsets(cohort.iloc[:, 3:], group, 2))
-    """
-    series = _by_metric(results)
-    sheet = Sheet()
-    for searches in series.values():
-        result = min(searches, key=lambda search: search.errors[0] / search.constant_error)
-        squares = sheet.row(*[(AMONG_OTHERS, AMONG_OTHERS)] * 3)
-        draw_comparison(squares, Side(72 * AMONG_OTHERS), result)
-        which = _which(result.settings)
-        _add_evidence(
-            sheet,
-            result,
-            next((each for each in permutations if _which(each.settings) == which), None),
-            next((each for each in stabilities if _which(each.settings) == which), None),
-        )
-    if any(len(searches) > 1 for searches in series.values()):
-        everything = [search for searches in series.values() for search in searches]
-        error_by_size(everything, *sheet.row((WIDTH, HEIGHT)))
-    return sheet.finish()
-
-
-def _add_evidence(
-    sheet: Sheet,
-    result: SearchResult,
-    test: PermutationResult | None,
-    resampled: StabilityResult | None,
-) -> None:
-    left, right = sheet.row(_ranking_size(result), (WIDTH, rows_height(len(_recurring(result)))))
-    ranking(result, left)
-    recurrence(result, right)
-    sizes = [] if test is None else [(WIDTH, HEIGHT)]
-    sizes += [] if resampled is None else [(WIDTH, rows_height(len(_often_chosen(resampled))))]
-    panels = sheet.row(*sizes) if sizes else []
-    if test is not None:
-        permutations(test, panels[0])
-    if resampled is not None:
-        stability(resampled, panels[-1])
-
-
-def _by_metric(results: SearchResult | Iterable[SearchResult]) -> dict[str, list[SearchResult]]:
+def by_metric(results: SearchResult | Iterable[SearchResult]) -> dict[str, list[SearchResult]]:
     series: dict[str, list[SearchResult]] = {}
     for result in results if isinstance(results, Iterable) else [results]:
         check_result(result, SearchResult, "search_subsets")
@@ -239,10 +188,6 @@ def _by_metric(results: SearchResult | Iterable[SearchResult]) -> dict[str, list
         if len({search.settings.size for search in searches}) < len(searches):
             raise InputError(f"Two of the {metric} searches have one size. Draw them apart.")
     return series
-
-
-def _which(settings: SearchSettings) -> tuple[str, int]:
-    return settings.metric, settings.size
 
 
 def _recurring(result: SearchResult) -> list[tuple[int, int]]:
@@ -270,28 +215,14 @@ def _subset_names(result: SearchResult) -> list[str]:
     ]
 
 
-def _ranking_size(result: SearchResult) -> tuple[float, float]:
+def ranking_size(result: SearchResult) -> tuple[float, float]:
     names = _subset_names(result)
     return WIDTH, rows_height(len(names), 1 + max(name.count("\n") for name in names))
 
 
-def _note_rows(ax: Axes, notes: Sequence[str]) -> None:
-    for row, note in enumerate(notes):
-        place = ax.get_yaxis_transform()
-        ax.text(1.02, row, note, transform=place, va="center", fontsize=SMALL, color=GREY)
+def recurrence_size(result: SearchResult) -> tuple[float, float]:
+    return WIDTH, rows_height(len(_recurring(result)))
 
 
-def _legend_below(ax: Axes) -> None:
-    """Clear of the data, wherever that lies."""
-    ax.legend(
-        loc="upper left",
-        bbox_to_anchor=(0, 0),
-        bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-32, units="points"),
-        ncols=3,
-        borderpad=0,
-        borderaxespad=0,
-        columnspacing=1.2,
-        frameon=False,
-        fontsize=SMALL,
-        labelcolor=INK,
-    )
+def stability_size(result: StabilityResult) -> tuple[float, float]:
+    return WIDTH, rows_height(len(_often_chosen(result)))

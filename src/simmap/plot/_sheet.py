@@ -83,7 +83,8 @@ class Sheet:
             self.figure.add_axes((0, 0, width / 10, height / 10), axes_class=Panel, sheet=self)
             for width, height in sizes
         ]
-        self._rows.append(list(zip(panels, sizes, strict=True)))
+        if panels:
+            self._rows.append(list(zip(panels, sizes, strict=True)))
         return panels
 
     def grid(self, count: int, size: Size, per_row: int) -> list[Axes]:
