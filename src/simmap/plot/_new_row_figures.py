@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simmap._core.errors import InputError
 from simmap._core.labels import class_name, level_text
 from simmap._core.notes import option
-from simmap.maps import _pixel_bounds
+from simmap.maps import pixel_bounds
 from simmap.plot._common import (
     ACCENT,
     BLUE,
@@ -164,7 +164,7 @@ def placed(study: Study, new_rows: Any) -> Figure:
 
     positions = np.argsort(whole.order)[new[:MOST_PLACED]]
     cells = square.images[0]
-    bounds = _pixel_bounds(len(whole), cells.get_size()[1])
+    bounds = pixel_bounds(len(whole), cells.get_size()[1])
     rows = np.add.reduceat(whole.block(positions, slice(None)), bounds[:-1], axis=1)
     span = (-0.5, len(whole) - 0.5, len(listed) - 0.5, -0.5)
     style: dict[str, Any] = {"cmap": cells.cmap, "norm": cells.norm, "interpolation": "none"}
