@@ -57,8 +57,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
         if suffix == ".html":
             report.write_report(
                 path,
-                X,
-                study.tests,
+                study,
                 order_by=cohort[["group", "severity"]],
                 title="A synthetic cohort",
                 notes=[DESCRIPTION],

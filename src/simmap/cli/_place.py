@@ -36,7 +36,7 @@ def command(
     if output is not None:
         write_csv(placed, output)
     if plot is not None:
-        simmap.plot.save(simmap.plot.similarity_map(study.map(new_rows)), plot)
+        simmap.plot.save(simmap.plot.placed(study, new_rows), plot)
     if as_json:
         print_json({"rows": placed.to_dict("records")})
     else:

@@ -1,11 +1,10 @@
-"""`simmap report`: search a table, and write all that simmap can say of it to one HTML file."""
+"""`simmap report`: run a table's study, and write it with the table's maps to one HTML file."""
 
 from pathlib import Path
 
 import click
 
 from simmap import report
-from simmap._core.labels import distinct_ids
 from simmap.cli._options import (
     columns_option,
     note,
@@ -45,9 +44,9 @@ def command(
     seed: int,
     n_threads: int | None,
 ) -> None:
-    """Write a table's maps, best subsets, outliers and cluster verdict to one HTML file.
+    """Run the whole study, and write its finding, figures and maps to one HTML file.
 
-    The file works offline, and holds the samples' ids.
+    The file works offline, and holds the samples' ids and labels.
 
     \b
     simmap report voices.csv --classes status --subjects id -o report.html
@@ -55,19 +54,7 @@ def command(
     data = load(table, labels, sort=sort)
     check_outputs([output], data.inputs)
     study = studied(data, searching, rng=seed, n_threads=n_threads)
-    features = study.design.features
     report.write_report(
-        output,
-        features,
-        study.tests or study.searches,
-        order_by=data.sort_keys or None,
-        subjects=data.subjects,
-        ordered=data.ordered,
-        ids=distinct_ids(features.row_labels, data.row_numbers.tolist()),
-        title=data.name if title is None else title,
-        notes=study.notes,
-        rng=seed,
-        n_threads=n_threads,
-        progress=show_progress(),
+        output, study, title=title, rng=seed, n_threads=n_threads, progress=show_progress()
     )
     note(f"Wrote {output}.")

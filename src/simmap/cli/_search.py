@@ -64,7 +64,7 @@ def command(
         for path in outputs:
             (study.to_csv if path.suffix.lower() == ".csv" else study.save)(path)
         if plot is not None:
-            simmap.plot.save(simmap.plot.search_summary(list(study.searches)), plot)
+            simmap.plot.save(simmap.plot.search_summary(study), plot)
     except BaseException as error:
         study = getattr(error, "study", study)
         raise

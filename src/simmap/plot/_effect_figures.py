@@ -145,7 +145,7 @@ def _points(ax: Axes, across: Any, values: Floats, colours: Any) -> tuple[float,
         ("v", values < low, np.full(len(values), low - margin)),
     ):
         drawn = rows[chosen[rows]]
-        style = dots(len(rows)) | {"marker": marker, "clip_on": marker == "o"}
+        style: dict[str, Any] = dots(len(rows)) | {"marker": marker, "clip_on": marker == "o"}
         if len(drawn):
             ax.scatter(across[drawn], up[drawn], color=colours[drawn], **style)
     return low - margin, high + margin

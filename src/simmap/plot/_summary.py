@@ -1,7 +1,8 @@
 """All of a study, or of some searches, on one page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -57,11 +58,7 @@ def search_summary(
         best = searches[chosen(sizes, explained, len(searches[0].target))]
         _add_comparison(sheet, best)
         _add_lists(sheet, best)
-        test, halves = (
-            next((each for each in parts if _question(each) == _question(best)), None)
-            for parts in (permutations, stabilities)
-        )
-        _add_tests(sheet, test, halves)
+        _add_tests(sheet, _of_search(best, permutations), _of_search(best, stabilities))
     if any(len(searches) > 1 for searches in series.values()):
         everything = [search for searches in series.values() for search in searches]
         error_by_size(everything, *sheet.row((WIDTH, HEIGHT)))
@@ -102,7 +99,8 @@ def _add_study(sheet: Sheet, study: Study) -> None:
     if study.stand_ins is not None:
         charts = sheet.grid(study.best.settings.size, _effect_figures.SIZE, per_row=4)
         _effect_figures.draw_effects(charts, study)
-    parts = [(_new_row_figures.held_out, _new_row_figures.SIZE)] * (study.held_out is not None)
+    parts: list[tuple[Callable[[Study, Axes], Axes], tuple[float, float]]] = []
+    parts += [(_new_row_figures.held_out, _new_row_figures.SIZE)] * (study.held_out is not None)
     parts += [(choice, _new_row_figures.SIZE)] * (len(study.searches) > 1)
     parts += [(permutations, SHUFFLES_SIZE)] * (study.p_value is not None)
     for (draw, _), ax in zip(parts, sheet.row(*(size for _, size in parts)), strict=True):
@@ -133,5 +131,6 @@ def _add_tests(
         stability(halves, charts[-1])
 
 
-def _question(result: SearchResult | PermutationResult | StabilityResult) -> tuple[str, int]:
-    return result.settings.metric, result.settings.size
+def _of_search(search: SearchResult, parts: Sequence[Any]) -> Any:
+    question = search.settings.metric, search.settings.size
+    return next((p for p in parts if (p.settings.metric, p.settings.size) == question), None)
