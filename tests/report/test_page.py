@@ -1,5 +1,3 @@
-import re
-from html import unescape
 
 import numpy as np
 import pytest
@@ -13,14 +11,6 @@ COHORT = synthetic_cohort()
 X, GROUP = COHORT.iloc[:, 3:], targets.classes(COHORT["group"])
 
 
-@pytest.fixture
-def report_text(tmp_path):
-    def write(*arguments, **options):
-        write_report(tmp_path / "report.html", *arguments, **options)
-        body = (tmp_path / "report.html").read_text("utf-8").rpartition("<body>")[2]
-        return " ".join(unescape(re.sub(r"(?s)<script.*?</script>|<.*?>", " ", body)).split())
-
-    return write
 
 
 def test_the_page_states_the_results_the_settings_and_the_versions(report_text):
