@@ -46,12 +46,14 @@ def test_recurrence_dots_are_the_members_of_each_subset():
     assert [counts[name] for name in row_names(ax)] == sorted(counts.values(), reverse=True)
 
 
-def test_every_shuffle_is_in_the_histogram():
-    test = simmap.permutation_test(X, GROUP, 2, n_permutations=49, rng=0)
+def test_every_shuffle_is_counted_on_its_side_of_the_true_labels():
+    test = simmap.permutation_test(
+        X, targets.classes(np.arange(30) % 2), 2, n_permutations=49, rng=0
+    )
     ax = plot.permutations(test)
-    assert sum(bar.get_height() for bar in ax.patches) == 49
-    assert ax.lines[0].get_xdata()[0] == test.result.errors[0]
-    assert ax.get_legend().texts[1].get_text() == "true labels, p = 0.02"
+    assert 0 < test.n_as_good < 49
+    assert [bar.get_width() for bar in ax.patches] == [test.n_as_good, 49 - test.n_as_good]
+    assert ax.get_title("left").endswith(f"p = {test.p_value:.3g}")
 
 
 def test_stability_bars_match_their_names():

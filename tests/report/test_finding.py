@@ -26,9 +26,9 @@ def test_the_page_opens_with_the_finding(study, report_text):
     for name in study.best.names[0]:
         control, patient = COHORT.groupby("group")[name].median()
         way = "higher" if patient > control else "lower"
-        assert f"{name} is {way} in patient (median {control:.4g} in control" in opening
+        assert f"{name} is {way} in patient (median {patient:.4g}, against {control:.4g}" in opening
     for expected in (
-        "tell patient from control.",
+        "help to tell patient from control.",
         f"{study.held_out.score:.0%} of the time",
         "Yes. With the labels shuffled, the search did as well in 0 of 39 runs (p = 0.025)",
         "Adjusted for sex.",
@@ -53,7 +53,9 @@ def test_noise_is_no_finding_and_too_few_shuffles_decide_nothing():
     assert finding.against_chance.startswith("No.")
     assert "cannot be told from guessing" in finding.on_new_subjects
     for count in (0, 9):
-        assert "chance is not ruled out" in Finding(studied(COHORT, count, classes="group")).headline
+        assert (
+            "chance is not ruled out" in Finding(studied(COHORT, count, classes="group")).headline
+        )
 
 
 def test_the_table_of_mistakes_counts_the_held_out_predictions(study):

@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -9,8 +8,6 @@ from simmap.report import write_report
 
 COHORT = synthetic_cohort()
 X, GROUP = COHORT.iloc[:, 3:], targets.classes(COHORT["group"])
-
-
 
 
 def test_the_page_states_the_results_the_settings_and_the_versions(report_text):
@@ -68,6 +65,24 @@ def test_a_list_of_outliers_that_all_maps_share_is_given_once(report_text):
     assert text.count("voice0") == 1
     skewed = np.random.default_rng(0).exponential(size=(60, 3))
     assert "In the magnitude map" in report_text(skewed)
+
+
+def test_every_kind_of_result_is_shown_with_or_without_the_table(report_text):
+    found, whole = simmap.search_subsets(X, GROUP, 2), simmap.similarity_map(X[:8])
+    others = [
+        simmap.held_out_score(X, GROUP, 2, rng=0),
+        simmap.stability(X, GROUP, 2, n_resamples=5, rng=0),
+        simmap.analyze_clusters(X, 3, rng=0),
+        simmap.random_swap(X, 2, rng=0),
+        simmap.explain_outliers(whole),
+        whole,
+    ]
+    for text in (report_text(X, [found, *others]), report_text([found, *others])):
+        assert found.summary in text
+        assert all(" ".join(each.summary[1:].split()) in text for each in others)
+    assert "AUC" in report_text(others[0])
+    with pytest.raises(InputError, match="not a str"):
+        report_text(X, ["study.json"])
 
 
 def test_two_rows_make_a_page_that_says_what_cannot_be_told(report_text):

@@ -89,7 +89,7 @@ def draw_feature(ax: Axes, design: Design, column: int) -> None:
         gaps = np.abs(values[first] - values[second])[pairs]
         _points(ax, target.values[first, second][pairs], gaps, BLUE)
         x, y = "distance in the target", "difference between two samples"
-    ax.yaxis.set_major_locator(round_ticks(6, integer=False))
+    ax.yaxis.set_major_locator(round_ticks(8, integer=False))
     ax.ticklabel_format(axis="y", scilimits=(-4, 5), useOffset=False)
     ax.yaxis.get_offset_text().set(size=SMALL, ha="right")
     tidy(ax, x=wrap(x.split(), NORMAL, 72 * SIZE[0]), y=y)

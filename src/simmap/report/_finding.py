@@ -65,7 +65,7 @@ class Finding:
         if self.effects is None:
             return "The search was stopped early, so there is no finding yet."
         if not self.is_testable:
-            return f"These features best {self._do(many=True)}, but chance is not ruled out."
+            return f"These features may {self._do(many=True)}, but chance is not ruled out."
         if not self.is_beyond_chance:
             return f"No features were found that {self._do(many=True)} better than chance would."
         needed = [row["name"] for row in self.features if not row["passenger"]]
@@ -80,7 +80,7 @@ class Finding:
         if not self.has_classes:
             return f"follow{s} {'changes in ' * self.study.design.within}{labels.name}"
         if len(labels.levels) == 2:
-            return f"tell{s} {class_name(labels, 1)} from {class_name(labels, 0)}"
+            return f"help{s} to tell {class_name(labels, 1)} from {class_name(labels, 0)}"
         return f"help{s} to tell the {len(labels.levels)} classes of {labels.name} apart"
 
     def medians(self, row: dict[Any, Any]) -> str:
@@ -92,6 +92,12 @@ class Finding:
             for code, level in enumerate(self.labels.levels)
         )
 
+    def contrast(self, row: dict[Any, Any]) -> str:
+        """The second of two classes, which a direction speaks of, against the first."""
+        assert self.labels is not None
+        first, second = (row[f"median_{level_text(level)}"] for level in self.labels.levels)
+        return f"median {number(second)}, against {number(first)}"
+
     @property
     def on_new_subjects(self) -> str:
         held_out, labels = self.study.held_out, self.labels
@@ -102,20 +108,21 @@ class Finding:
             f"{held_out.measure} {signed(held_out.score)}, "
             f"95% interval {signed(low)} to {signed(high)}"
         )
+        unseen = f"For {self.unit}s that the search never saw"
         if labels is not None and self.has_classes:
-            pair = "one sample from a class and one from the others"
+            pair = "a class and one of the others"
             if len(labels.levels) == 2:
-                pair = f"one sample of {class_name(labels, 1)} and one of {class_name(labels, 0)}"
+                pair = f"{class_name(labels, 1)} and one of {class_name(labels, 0)}"
             text = (
-                f"Given {pair}, from {self.unit}s that the search never saw, it ranks them the "
-                f"right way round {held_out.score:.0%} of the time ({figure}). Guessing gives 50%."
-            ).replace(" from samples that", " which")
+                f"{unseen}: given one sample of {pair}, it ranks them the right way round "
+                f"{held_out.score:.0%} of the time ({figure}). Guessing gives 50%."
+            )
         else:
-            truth = "the given distances" if labels is None else f"the true {labels.name}"
-            truth = truth.replace("true", "true changes in") if self.study.design.within else truth
+            change = "changes in " * self.study.design.within
+            truth = "given distances" if labels is None else f"true {change}{labels.name}"
             text = (
-                f"For {self.unit}s that the search never saw, its predictions agree with {truth} "
-                f"at a {figure}. Guessing gives 0, and a perfect order 1."
+                f"{unseen}, its predictions agree with the {truth} at a {figure}. "
+                "Guessing gives 0, and a perfect order 1."
             )
         return text + " This cannot be told from guessing." * (low <= held_out.chance <= high)
 
@@ -141,9 +148,8 @@ class Finding:
             text = f"Adjusted for {listed(names, 20)}."
         if study.covariates_score is not None and study.held_out is not None:
             text += (
-                f" With no feature at all, {'that' if len(names) == 1 else 'those'} would give a "
-                f"held-out {study.held_out.measure} of {signed(study.covariates_score)}; the "
-                "figures above are what the features add."
+                f" That alone would give a held-out {study.held_out.measure} of "
+                f"{signed(study.covariates_score)}, and the figures above do not draw on it."
             )
         if design.within:
             return f"{text} Each subject is compared only with itself."
