@@ -30,6 +30,7 @@ def page(tmp_path_factory):
     table, report = folder / "table.csv", folder / "report.html"
     COHORT.to_csv(table)
     options = ["--classes", "group", "--id", "id", "--permutations", "19", "--title", TITLE]
+    options += ["--size", "3"]
     with pytest.raises(SystemExit, match=r"^0$"):
         main(["report", str(table), *options, "-o", str(report)])
 
@@ -85,10 +86,9 @@ def test_markup_in_names_stays_text(page):
 
 def test_every_picture_loads_with_no_error_and_no_request(page):
     hover(page, 1, 2)
-    assert (
-        page.execute_script("return [...document.images].map(i => i.naturalWidth > 0)")
-        == [True] * 5
-    )
+    loaded = page.execute_script("return [...document.images].map(i => i.naturalWidth > 0)")
+    assert len(loaded) > 5
+    assert all(loaded)
     assert [entry for entry in page.get_log("browser") if entry["level"] == "SEVERE"] == []
     events = [json.loads(entry["message"])["message"] for entry in page.get_log("performance")]
     urls = {
@@ -104,3 +104,14 @@ def test_no_button_sends_the_data_anywhere(page):
     buttons = page.find_elements("css selector", "#cosine-map .modebar-btn")
     names = {button.get_attribute("data-title") for button in buttons}
     assert names == {"Download plot as a PNG", "Zoom", "Pan", "Reset axes"}
+
+
+def test_a_phone_gets_still_maps_and_no_sideways_scrolling(page):
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        assert page.execute_script("return document.documentElement.scrollWidth") <= 390
+        assert page.find_element("css selector", ".still").is_displayed()
+        assert not page.find_element("css selector", ".map").is_displayed()
+    finally:
+        page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -33,8 +33,8 @@ DESCRIPTION = "The data is synthetic: simmap made up these speakers, and no real
     "outputs",
     type=OutputFile(".html", *FIGURE_SUFFIXES, ".csv"),
     multiple=True,
-    help="Write the report (.html), the figure (.png, .pdf, .svg) or the table (.csv). May be "
-    f"repeated.  [default: all three, as {STEM}.*, numbered if a name is taken]",
+    help="Write the report (.html), the figure (.png, .tif, .pdf, .svg) or the table (.csv). May "
+    f"be repeated.  [default: all three, as {STEM}.*, numbered if a name is taken]",
 )
 @seed_option
 @threads_option
@@ -70,7 +70,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
             example = f"simmap search {quote(str(path))} --graded severity --size 2"
             note(f"Wrote the table. Try: {example}")
         else:
-            plot.save(_overview(cohort, X, study.searches[0]), path)
+            plot.save(_overview(cohort, X, study.best), path)
             note(f"Wrote the figure {path}.")
 
 
