@@ -7,6 +7,8 @@ from simmap import InputError, plot
 from simmap.datasets import synthetic_cohort
 from tests.plot.helpers import assert_legible, awkward_cohort, drawn_texts
 
+pytestmark = pytest.mark.filterwarnings("ignore:'severity'")
+
 COHORT = synthetic_cohort(60)
 
 

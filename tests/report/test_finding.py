@@ -8,6 +8,8 @@ import simmap
 from simmap.datasets import synthetic_cohort
 from simmap.report._finding import Finding
 
+pytestmark = pytest.mark.filterwarnings("ignore:'severity'")
+
 COHORT = synthetic_cohort()
 
 

@@ -48,7 +48,8 @@ def effects(study: Study, ax: SeveralAxes | None = None) -> Figure:
         The figure, with a panel for each feature.
 
     >>> import simmap
-    >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group")
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> data = simmap.load_dataset(cohort, classes="group", exclude="severity")
     >>> len(effects(simmap.run_study(data, sizes=2, n_permutations=0, n_folds=0)).axes)
     2
     """

@@ -53,7 +53,8 @@ def held_out(result: Study | HeldOutResult, ax: Axes | None = None) -> Axes:
         The axes.
 
     >>> import simmap
-    >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group")
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> data = simmap.load_dataset(cohort, classes="group", exclude="severity")
     >>> held_out(simmap.run_study(data, sizes=2, n_permutations=0)).get_ylabel()
     'share of patient recognised'
     """
@@ -102,7 +103,11 @@ def _roc_curves(ax: Axes, study: Study) -> tuple[str, str]:
             ax.plot(*curve, color=BLUE, linewidth=0.6, alpha=0.3, clip_on=False)
         mean = np.mean([np.interp(FALSE_ALARM_RATES, *curve) for curve in curves], axis=0)
         name = f"mean of {len(curves)} folds" if is_pair else class_name(labels, code)
-        style = {"color": BLUE if is_pair else colours[code], "label": name, "clip_on": False}
+        style: dict[str, Any] = {
+            "color": BLUE if is_pair else colours[code],
+            "label": name,
+            "clip_on": False,
+        }
         ax.plot(np.r_[0, FALSE_ALARM_RATES], np.r_[0, mean], linewidth=1.8, gid="roc", **style)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="chance")
     ax.set(xlim=(0, 1), ylim=(0, 1))

@@ -44,7 +44,8 @@ def search_summary(
         The figure.
 
     >>> import simmap
-    >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group")
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> data = simmap.load_dataset(cohort, classes="group", exclude="severity")
     >>> figure = search_summary(simmap.run_study(data, sizes=[1, 2], n_permutations=19))
     """
     sheet = Sheet()
@@ -72,7 +73,8 @@ def choice(study: Study, ax: Axes | None = None) -> Axes:
         The axes.
 
     >>> import simmap
-    >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group")
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> data = simmap.load_dataset(cohort, classes="group", exclude="severity")
     >>> ax = choice(simmap.run_study(data, sizes=[1, 2], n_permutations=0, n_folds=0))
     """
     check_result(study, Study, "run_study")

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simmap import speech
 from simmap._core.errors import InputError
 from simmap._core.features import Features, TableLike
 from simmap._core.files import PathLike, atomic_path, check_output
@@ -63,7 +62,8 @@ def write_report(
         rng: The seed of whatever is run for the page, which records it.
 
     >>> import simmap, tempfile
-    >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group")
+    >>> cohort = simmap.datasets.synthetic_cohort()
+    >>> data = simmap.load_dataset(cohort, classes="group", exclude="severity")
     >>> study = simmap.run_study(data, sizes=2, n_permutations=99)
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_report(f"{folder}/report.html", study)
@@ -144,9 +144,7 @@ def write_report(
         ids=ids,
         outliers=outliers,
         clusters=clusters,
-        glossary=speech.glossary(
-            _named_features([study.best] if study else searched, outliers.values())
-        ),
+        glossary={},
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8")
