@@ -2,7 +2,7 @@
 
 import tracemalloc
 from functools import partial
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pytest
@@ -101,9 +101,9 @@ def seconds_in_praat(monkeypatch, work):
 
     def timed(function):
         def wrapper(*arguments, **options):
-            start = perf_counter()
+            start = process_time()
             result = function(*arguments, **options)
-            inside.append(perf_counter() - start)
+            inside.append(process_time() - start)
             return result
 
         return wrapper
@@ -115,12 +115,14 @@ def seconds_in_praat(monkeypatch, work):
             (parselmouth.Pitch, "path_finder"),
         ):
             patch.setattr(owner, name, timed(getattr(owner, name)))
-        start = perf_counter()
+        start = process_time()
         work()
-        return perf_counter() - start, sum(inside)
+        return process_time() - start, sum(inside)
 
 
-@pytest.mark.parametrize("job", ["100 short files", "ten 5 s files", "a minute", "120 words"])
+@pytest.mark.parametrize(
+    "job", ["100 short files", "ten 5 s files", "a minute", "120 words", "voice set"]
+)
 def test_prosody(benchmark, monkeypatch, digits, job):
     signal, spans = joined(digits[::4][:120], [0.1] * 121, rate=RATE)
     words = [(start, end, "digit") for start, end in spans]
@@ -128,6 +130,7 @@ def test_prosody(benchmark, monkeypatch, digits, job):
         "100 short files": each(speech.prosody, digits[::5], RATE),
         "ten 5 s files": each(speech.prosody, np.split(signal[: 50 * RATE], 10), RATE),
         "a minute": each(speech.prosody, [signal[: 60 * RATE]], RATE),
+        "voice set": each(speech.voice_quality, [signal[: 3 * RATE]], RATE),
         "120 words": each(speech.word_prosody, [signal], RATE, words),
     }[job]
     benchmark.pedantic(work, rounds=2, warmup_rounds=1)

@@ -1,6 +1,7 @@
 import os
 import sys
 from io import StringIO
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import soundfile
 from numpy.testing import assert_allclose
 
+from simmap import load_dataset
 from simmap.cli import main
 from simmap.speech import cepstral_frames
 from simmap.speech._feature_table import FeatureTable, closing_notes
@@ -117,7 +119,9 @@ def test_mixed_rates(simmap):
         ("-o wav/s1.wav", "ending .csv"),
         ("--meta meta.csv -o meta.csv", "is an input"),
         ("--frames", "one set"),
-        ("--text meta.csv", "--transcripts"),
+        ("--transcripts wav", "needs --text"),
+        ("--save-textgrids grids", "needs --text"),
+        ("--set words", "Or pass --text"),
         ("typo.wav", "does not exist"),
     ],
 )
@@ -147,3 +151,35 @@ def test_the_advice_keeps_the_most_values(gaps, advice):
     reasons = {(files[row], names[column]): "why" for row, column in np.argwhere(np.isnan(values))}
     table = FeatureTable(values, names, files, reasons, {}, (), {}, {})
     assert closing_notes(table)[-1].endswith(advice)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{speaker}/{take}.wav", "{speaker}_{take}.au", "{speaker}-{take}.caf"]
+)
+def test_a_row_for_each_speaker_joins_their_files_and_names_the_subjects(simmap, pattern):
+    for at, (speaker, take) in enumerate(product(["anna", "ben", "cem", "dora"], "ab")):
+        path = Path("many", pattern.format(speaker=speaker, take=take))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, voice(0.2, 110 + 10 * at), RATE)
+    Path("meta.csv").write_text("name,status,age\nben,pd,61\nanna,pd,58\ncem,hc,70\ndora,hc,49\n")
+    assert simmap("extract many --set prosody --meta meta.csv -o t.csv")[0] == 0
+    assert list(pd.read_csv("t.csv")["age"]) == [58, 58, 61, 61, 70, 70, 49, 49]
+    data = load_dataset("t.csv", classes="status", missing="drop-columns")
+    assert list(data.subjects)[::2] == ["anna", "ben", "cem", "dora"]
+    assert not {"age", "snr_db"} & set(data.X)
+
+
+@pytest.mark.parametrize("suffix", ["au", "caf"])
+def test_meta_is_joined_whatever_the_ending(simmap, suffix):
+    soundfile.write(f"wav/anna.{suffix}", voice(0.2, 200), RATE)
+    Path("meta.csv").write_text("id,age\nanna,58\ns1,1\ns2,2\ns3,3\n")
+    out = simmap("extract wav --set mfcc --meta meta.csv")[1]
+    assert list(pd.read_csv(StringIO(out))["age"]) == [58, 1, 2, 3]
+
+
+def test_the_default_sets_and_the_choice_of_a_channel(simmap):
+    soundfile.write("two.wav", np.column_stack([voice(0.3, 110), voice(0.3, 190)]), RATE)
+    assert "--channel 1" in simmap("extract two.wav")[2]
+    row = pd.read_csv(StringIO(simmap("extract two.wav --channel 2")[1])).iloc[0]
+    assert row["f0_mean_hz"] == pytest.approx(190, abs=1)
+    assert row["hnr_db"] > 30

@@ -1,6 +1,7 @@
 """Signals and annotations whose features are known by construction."""
 
 import numpy as np
+from scipy.signal import lfilter
 
 RATE = 16000
 
@@ -35,3 +36,15 @@ def textgrid(duration, **tiers):
         for start, end, text in intervals:
             lines += [start, end, f'"{text}"']
     return "\n".join(map(str, lines)) + "\n"
+
+
+def vowel(seconds=1.0, hertz=120, *, formants=(700, 1200, 2600, 3500, 4500), shimmer=0.05):
+    """Glottal pulses of uneven height through resonances, with a peak of 0.5."""
+    signal = np.zeros(round(seconds * RATE))
+    pulses = signal[:: round(RATE / hertz)]
+    pulses[:] = 1 + shimmer * np.random.default_rng(0).normal(size=len(pulses))
+    signal = lfilter([1], [1, -0.97], signal - signal.mean())
+    for formant in formants:
+        pole = np.exp(np.pi * (-90 + 2j * formant) / RATE)
+        signal = lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], signal)
+    return 0.5 * signal / np.abs(signal).max()

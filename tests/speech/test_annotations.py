@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from simmap import InputError
 from simmap.speech import pitch_track, read_pitch_track, read_word_classes, read_words
-from tests.speech.made import RATE, textgrid, voice
+from tests.speech.made import RATE, joined, textgrid, voice
 
 parselmouth = pytest.importorskip("parselmouth")
 
@@ -98,3 +98,24 @@ def test_word_classes(written):
         read_word_classes(written("wind,noun\nsun,noun\n"))
     with pytest.raises(InputError, match="row 3 lacks"):
         read_word_classes(written("word,class\nwind,noun\nsun,\n"))
+
+
+@pytest.mark.parametrize("label", ["silence", "Pause", "h#", "SIL", "!sil", "pause 2", "(breath)"])
+def test_a_named_pause_is_no_word_unless_it_is_quoted(tmp_path, label):
+    words = [(0, 1, "one"), (1, 2, label), (2, 3, '""pause""'), (3, 4, 'S\\o""nne')]
+    (tmp_path / "a.TextGrid").write_text(textgrid(4, words=words))
+    assert [word.text for word in read_words(tmp_path / "a.TextGrid")] == [
+        "one",
+        '"pause"',
+        "Sönne",
+    ]
+
+
+def test_a_pitch_tier_gives_the_track_that_it_came_from(tmp_path):
+    pitch = parselmouth.Sound(
+        joined([voice(0.3, 120), voice(0.3, 150)], [0.1] * 3)[0], RATE
+    ).to_pitch()
+    parselmouth.praat.call(pitch, "Down to PitchTier").save(str(tmp_path / "a.PitchTier"))
+    track, f0 = read_pitch_track(tmp_path / "a.PitchTier"), pitch.selected_array["frequency"]
+    assert list(track.f0) == pytest.approx(list(np.trim_zeros(f0)))
+    assert track.start == pytest.approx(pitch.xs()[f0 > 0][0])

@@ -7,6 +7,20 @@ from simmap import InputError
 from simmap.speech import MixedRatesError, cepstra, cepstral_frames, find_audio, read_audio
 from tests.shared_data import data_file
 
+pytest.importorskip("av")
+pytestmark = pytest.mark.filterwarnings("ignore::simmap.DataWarning")
+
+
+def without_end_flag(page):
+    page, checksum = bytearray(page), 0
+    page[5], page[22:26] = 0, bytes(4)
+    for byte in page:
+        checksum ^= byte << 24
+        for _ in range(8):
+            checksum = (checksum << 1) ^ (0x104C11DB7 if checksum >> 31 else 0)
+    page[22:26] = checksum.to_bytes(4, "little")
+    return bytes(page)
+
 
 def sine(rate, n=None):
     return 0.5 * np.sin(2 * np.pi * 440 / rate * np.arange(rate if n is None else n))
@@ -34,16 +48,19 @@ def test_formats_are_read_and_mixed_down(tmp_path, name, subtype, tolerance):
 
 def test_other_programs_files_are_read_or_clearly_refused():
     for file in find_audio(data_file("formats/audio")):
-        if file.stem.endswith(("S-36bit", "S-45bit", "S-53bit", "S-64bit")):
+        if file.stem.endswith(("S-36bit", "S-45bit", "S-53bit")):
             with pytest.raises(InputError, match=f"{file.name}.*Save it as"):
-                read_audio(file)
+                read_audio(file, channel=1)
+        elif file.stem.endswith("S-64bit"):
+            assert_allclose(read_audio(file, channel=1).signal, [-1, -0.5, 0, 0.5, 1])
         else:
-            assert_allclose(
-                read_audio(file).signal, soundfile.read(file, always_2d=True)[0].mean(1)
-            )
+            expected = soundfile.read(file, always_2d=True)[0][:, 0]
+            assert_allclose(read_audio(file, channel=1).signal, expected)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "aiff", "au", "w64", "rf64"])
+@pytest.mark.parametrize(
+    "suffix", ["wav", "flac", "ogg", "mp3", "aiff", "au", "w64", "rf64", "caf", "nist"]
+)
 def test_a_file_cut_short_is_refused(tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
     soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000)
@@ -54,12 +71,15 @@ def test_a_file_cut_short_is_refused(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
-def test_an_ogg_file_without_its_whole_last_page_is_refused(tmp_path, subtype):
+def test_ogg_needs_no_end_flag_but_a_whole_last_page(tmp_path, subtype):
     path = tmp_path / "a.ogg"
     soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 80000), 16000, subtype)
     assert len(read_audio(path).signal) == 80000
     whole = path.read_bytes()
-    for end in whole.rindex(b"OggS"), -10:
+    last = whole.rindex(b"OggS")
+    path.write_bytes(whole[:last] + without_end_flag(whole[last:]))
+    assert len(read_audio(path).signal) >= 80000
+    for end in last + 10, -10:
         path.write_bytes(whole[:end])
         with pytest.raises(InputError, match="cut short"):
             read_audio(path)

@@ -53,9 +53,10 @@ def test_files_of_one_name_never_get_each_others_textgrid(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"sets": "plp"}, "prosody, words, mfcc"),
+        ({"sets": "plp"}, "prosody, voice, words, mfcc"),
         ({"sets": "words"}, r"a\.TextGrid"),
-        ({"reference": "the sun"}, "both transcripts and"),
+        ({"reference": "..."}, "has no words"),
+        ({"text": "the sun " * 99}, "words themselves as reference"),
         ({"window": 0.02}, "only to cepstral sets"),
         ({"sets": "mfcc", "window": 20}, "^window must"),
     ],
@@ -71,13 +72,17 @@ def test_results_are_saved_and_opened(tmp_path):
     save(tmp_path / "b.wav", "text")
     with pytest.warns(UserWarning, match="Skipped .*b.wav"):
         results = (
-            extract_features(tmp_path, meta=pd.DataFrame({"id": ["a", "b"], "age": [61, 58]})),
+            extract_features(
+                tmp_path, "prosody", meta=pd.DataFrame({"id": ["a", "b"], "age": [61, 58]})
+            ),
             cepstral_frames(tmp_path),
         )
     for result in results:
         result.save(tmp_path / "saved.json")
         opened = load_result(tmp_path / "saved.json")
         pd.testing.assert_frame_equal(opened.to_frame(), result.to_frame())
+        if result is results[0]:
+            pd.testing.assert_frame_equal(opened.quality, result.quality)
         assert (opened.notes, opened.skipped) == (result.notes, result.skipped)
 
 

@@ -134,13 +134,32 @@ def test_every_segment_feature_from_an_exact_track():
     assert ours.to_dict() == pytest.approx(expected, rel=1e-6, abs=1e-9)
 
 
-@pytest.mark.parametrize("level_db", [-np.inf, -35])
-def test_gaps_of_50_and_300_ms_are_one_pause(level_db):
-    tone, gaps = voice(0.5, 130), [hiss(seconds, level_db=level_db) for seconds in (0.05, 0.3)]
-    found = prosody(np.concatenate([tone, gaps[0], tone, gaps[1], tone]), RATE)
+@pytest.mark.parametrize("level_db", [-np.inf, -55, -35])
+def test_silences_of_50_and_300_ms_are_one_pause_in_any_background(level_db):
+    tone, gaps = voice(0.5, 130), [np.zeros(round(seconds * RATE)) for seconds in (0.05, 0.3)]
+    signal = np.concatenate([tone, gaps[0], tone, gaps[1], tone])
+    found = prosody(signal + hiss(1.85, level_db=level_db), RATE)
     assert found["pauses_per_s"] * 1.85 == pytest.approx(1)
     assert found["pause_duration_mean_s"] == pytest.approx(0.3, abs=0.015)
     assert found["unvoiced_duration_max_s"] == pytest.approx(0.05, abs=0.015)
+
+
+@pytest.mark.parametrize("margin", [0, 0.3])
+def test_a_long_fricative_is_no_pause_with_or_without_silence_around(margin):
+    fricative = np.diff(hiss(0.25, level_db=-38))
+    signal = np.concatenate([voice(0.4, 130), fricative, voice(0.4, 130)])
+    signal = np.pad(signal, round(margin * RATE))
+    found = prosody(signal + hiss(len(signal) / RATE, level_db=-70), RATE)
+    assert found["pauses_per_s"] == 0
+    assert found["unvoiced_duration_max_s"] == pytest.approx(0.25, abs=0.025)
+
+
+def test_a_pause_is_only_the_silent_part_of_a_gap_and_a_click_does_not_end_it():
+    quiet, loud = hiss(0.12), hiss(0.2, level_db=-32)
+    parts = [voice(0.4, 130), loud, quiet, loud[:40], quiet, voice(0.4, 130)]
+    found = prosody(np.concatenate(parts), RATE)
+    assert found["pause_duration_mean_s"] == pytest.approx(0.24, abs=0.03)
+    assert found["unvoiced_duration_max_s"] == pytest.approx(0.2, abs=0.03)
 
 
 def test_an_octave_apart_is_six_semitones_either_side():
@@ -233,8 +252,8 @@ def test_an_own_track_needs_no_praat(monkeypatch):
     monkeypatch.setitem(sys.modules, "parselmouth", None)
     found = prosody(hiss(1), RATE, f0=pitch_track([np.nan, 100, 120], step=0.01))
     assert found["f0_mean_hz"] == 110
-    assert "simmap[praat]" in found.attrs["reasons"]["jitter_mean_percent"]
-    with pytest.raises(ImportError, match=r"simmap\[praat\]"):
+    assert "pip install" in found.attrs["reasons"]["jitter_mean_percent"]
+    with pytest.raises(ImportError, match="pip install"):
         prosody(hiss(1), RATE)
 
 

@@ -71,7 +71,7 @@ def test_spoken_digits_with_known_gaps():
 def test_every_nan_has_a_reason(signal, n_words):
     words = [(at / n_words, (at + 1) / n_words, "a") for at in range(n_words)]
     found = word_prosody(signal, RATE, words)
-    assert len(found) == 18 + 15
+    assert len(found) == 18 + 15 + 2
     assert set(found.attrs["reasons"]) == set(found.index[found.isna()])
     assert n_words >= 15 or np.isnan(found["passage_voiced_count"])
 

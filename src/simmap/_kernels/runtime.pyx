@@ -1,6 +1,7 @@
 """What every kernel needs from the process: threads, signals and memory."""
 
 import os
+from functools import partial
 from operator import index
 
 from simmap._core.errors import InputError
@@ -28,6 +29,9 @@ cdef extern from * nogil:
     #define HAS_OPENMP 0
     #define omp_get_max_threads() 1
     #define omp_get_thread_num() 0
+    #define omp_get_num_places() 0
+    #define omp_get_place_num_procs(place) 0
+    #define omp_get_place_proc_ids(place, ids) ((void) 0)
     #endif
     #ifdef SIMMAP_CAN_PAUSE_THREADS
     #define pause_threads() (omp_pause_resource_all(omp_pause_soft) == 0)
@@ -38,6 +42,9 @@ cdef extern from * nogil:
     const bint HAS_OPENMP
     int omp_get_max_threads()
     int omp_get_thread_num()
+    int omp_get_num_places()
+    int omp_get_place_num_procs(int place)
+    void omp_get_place_proc_ids(int place, int* ids)
     bint pause_threads()
 
 
@@ -62,6 +69,21 @@ def thread_count(n_threads=None):
             f"not {n_threads!r}."
         )
     return index(n_threads) if _threads_work else 1
+
+
+def unpinner():
+    """A function that gives a new thread or process all of OpenMP's processors; None if needless.
+
+    Under OMP_PROC_BIND the main thread is bound to the first, and what it starts inherits that.
+    """
+    cdef int[1024] ids
+    processors = set()
+    for place in range(omp_get_num_places()):
+        if omp_get_place_num_procs(place) <= 1024:
+            omp_get_place_proc_ids(place, ids)
+            processors.update([ids[at] for at in range(omp_get_place_num_procs(place))])
+    if processors and hasattr(os, "sched_setaffinity"):
+        return partial(os.sched_setaffinity, 0, processors)
 
 
 # A forked child would wait for ever on pool threads that only its parent has. So the pool is

@@ -12,12 +12,13 @@ from simmap.cli._outputs import CSV_FILE, check_outputs
 from simmap.cli._table_options import meta_options
 
 FILE, FOLDER = shared.INPUT_FILE, click.Path(exists=True, file_okay=False, path_type=Path)
-SETS = shared.CommaList(click.Choice(["prosody", "words", *KINDS], case_sensitive=False))
+TEXT, NEW_FOLDER = click.Path(exists=True), click.Path(file_okay=False)
+SETS = shared.CommaList(click.Choice(["prosody", "voice", "words", *KINDS], case_sensitive=False))
 
 
 @click.command("extract")
 @click.argument("paths", metavar="AUDIO...", nargs=-1, required=True, type=click.Path())
-@click.option("--set", "sets", type=SETS, multiple=True, help="Features.  [default: prosody]")
+@click.option("--set", "sets", type=SETS, multiple=True, help="[default: prosody,voice]")
 @click.option("-o", "--output", type=CSV_FILE, help="The CSV file.  [default: standard output]")
 @click.option("--reasons", type=CSV_FILE, help="A CSV file of why each value is NaN.")
 @click.option(
@@ -27,11 +28,14 @@ SETS = shared.CommaList(click.Choice(["prosody", "words", *KINDS], case_sensitiv
     help="Where Praat looks for F0, in Hz.  [default: 75 600, fitted to the voice]",
 )
 @click.option("--f0-tracks", type=FOLDER, help="Your own F0 tracks, named like the recordings.")
+@click.option("--text", type=TEXT, help="The text that was read, or a folder with one a recording.")
+@click.option("--model", metavar="NAME", help="A CTC model or its folder.  [default: English]")
+@click.option("--language", metavar="CODE", help="Of the numbers in the text.  [default: en]")
+@click.option("--save-textgrids", type=NEW_FOLDER, help="Keep the word times found, for Praat.")
 @click.option("--textgrids", type=FOLDER, help="Word times.  [default: beside the recordings]")
 @click.option("--tier", metavar="NAME", help="The TextGrids' tier of words.")
 @click.option("--word-classes", "classes", type=FILE, help="A table of 'word' and 'class'.")
-@click.option("--transcripts", type=FOLDER, help="What was heard in each recording; needs --text.")
-@click.option("--text", type=FILE, help="The text that was read, for word accuracy.")
+@click.option("--transcripts", type=FOLDER, help="What listeners heard, in place of the model.")
 @click.option("--frames", is_flag=True, help="Cepstra: a row for each frame, not means and SDs.")
 @shared.grouped("cepstral", *AUDIO_OPTIONS)
 @meta_options()
@@ -51,7 +55,7 @@ def command(
 
     \b
     simmap extract recordings --meta speakers.csv -o voices.csv
-    simmap extract recordings --textgrids grids --word-classes classes.csv -o voices.csv
+    simmap extract recordings --text passage.txt --save-textgrids grids -o voices.csv
     """
     from simmap.speech import extract_features
 
@@ -62,7 +66,7 @@ def command(
     if output:
         table.to_csv(output)
     else:
-        click.echo(csv_text(table.to_frame().reset_index()), nl=False)
+        click.echo(csv_text(table.to_frame(quality=True).reset_index()), nl=False)
     if reasons:
         write_csv(table.remarks(), reasons)
     for each in table.notes:

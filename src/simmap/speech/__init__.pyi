@@ -1,7 +1,6 @@
 from ._accuracy import word_accuracy as word_accuracy
 from ._annotations import read_pitch_track as read_pitch_track
 from ._annotations import read_word_classes as read_word_classes
-from ._annotations import read_words as read_words
 from ._audio import Audio as Audio
 from ._audio import find_audio as find_audio
 from ._audio import is_audio as is_audio
@@ -13,10 +12,15 @@ from ._cepstrum import lpc as lpc
 from ._cepstrum import lpc_to_cepstrum as lpc_to_cepstrum
 from ._extraction import extract_features as extract_features
 from ._feature_table import FeatureTable as FeatureTable
+from ._glossary import glossary as glossary
 from ._pitch import PitchTrack as PitchTrack
 from ._pitch import pitch_track as pitch_track
+from ._recogniser import align as align
+from ._recogniser import recognize as recognize
 from ._recordings import MixedRatesError as MixedRatesError
+from ._textgrids import read_words as read_words
 from ._utterance import prosody as prosody
+from ._voice import voice_quality as voice_quality
 from ._words import Word as Word
 from ._words import word_features as word_features
 from ._words import word_prosody as word_prosody

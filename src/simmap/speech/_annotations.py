@@ -1,6 +1,5 @@
-"""The files that accompany a recording: TextGrids, F0 tracks, word classes and texts."""
+"""The files that accompany a recording: F0 tracks, word classes and texts."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
@@ -14,45 +13,12 @@ from simmap._core.wording import listed, quoted
 from simmap.io._columns import holds_numbers
 from simmap.io._reading import load_table
 from simmap.io._source import Source
-from simmap.speech._accuracy import spoken_words
 from simmap.speech._pitch import PitchTrack, pitch_track
 from simmap.speech._praat import call, parselmouth, track_of
-from simmap.speech._words import Word
-
-# The word tier as people, the Montreal Forced Aligner ("anna - words") and MAUS name it.
-WORD_TIER = re.compile(r"(.* - )?(words?|ort(-mau)?)", re.IGNORECASE)
-# What aligners and Praat write between words: silence, and noises in brackets.
-NOT_A_WORD = re.compile(r"sil|sp|pau|silent|<(?!unk>).*>|\[.*\]|\{.*\}", re.IGNORECASE)
+from simmap.speech._signals import Floats
 
 
-def read_words(path: PathLike, *, tier: str | None = None) -> list[Word]:
-    """The words of a Praat TextGrid, without the silences between them.
-
-    By default they come from the only interval tier, or else the one named "words".
-
-    Returns:
-        (start, end, text) for each word, with times in seconds.
-
-    >>> read_words("s07.TextGrid")[0]  # doctest: +SKIP
-    Word(start=0.31, end=0.45, text='The')
-    """
-    source = Source(Path(path))
-    grid = _praat_object(source, "TextGrid")
-    number = _word_tier(grid, tier, source)
-    words = []
-    for interval in range(1, call(grid, "Get number of intervals", number) + 1):
-        text = call(grid, "Get label of interval", number, interval).strip()
-        if spoken_words(text) and not NOT_A_WORD.fullmatch(text):
-            start = call(grid, "Get start time of interval", number, interval)
-            words.append(
-                Word(start, call(grid, "Get end time of interval", number, interval), text)
-            )
-    if not words:
-        raise source.error(f"the tier {quoted(call(grid, 'Get tier name', number))} has no words.")
-    return words
-
-
-def _praat_object(source: Source, kind: str) -> Any:
+def praat_object(source: Source, kind: str) -> Any:
     praat = parselmouth()
     try:
         found = praat.read(str(source.path.absolute()))
@@ -63,26 +29,10 @@ def _praat_object(source: Source, kind: str) -> Any:
     return found
 
 
-def _word_tier(grid: Any, wanted: str | None, source: Source) -> int:
-    names = {
-        number: call(grid, "Get tier name", number)
-        for number in range(1, call(grid, "Get number of tiers") + 1)
-        if call(grid, "Is interval tier", number)
-    }
-    if wanted is None:
-        chosen = [n for n, name in names.items() if len(names) == 1 or WORD_TIER.fullmatch(name)]
-    else:
-        chosen = [number for number, name in names.items() if name == wanted]
-    if len(chosen) != 1:
-        tiers = listed(map(quoted, names.values())) or "none"
-        raise source.error(f"name the one tier that holds the words. Its interval tiers: {tiers}.")
-    return chosen[0]
-
-
 def read_pitch_track(
     path: PathLike, *, encoding: str = "utf-8", decimal: str | None = None
 ) -> PitchTrack:
-    """Read a table of two columns, time in seconds and F0 in Hz, or a Praat .Pitch file.
+    """Read a table of two columns, time in seconds and F0 in Hz, or Praat's .Pitch or .PitchTier.
 
     Praat's pitch listing is such a table. Unvoiced frames are 0, negative, empty or left out.
 
@@ -93,7 +43,22 @@ def read_pitch_track(
     """
     source = Source(Path(path), encoding=encoding, decimal=decimal)
     if source.path.suffix.lower() == ".pitch":
-        return track_of(_praat_object(source, "Pitch"))
+        return track_of(praat_object(source, "Pitch"))
+    if source.path.suffix.lower() == ".pitchtier":
+        tier = praat_object(source, "PitchTier")
+        if call(tier, "Get number of points") < 2:
+            raise source.error("an F0 track needs two or more points.")
+        times, f0 = np.array(call(call(tier, "Down to TableOfReal", "Hertz"), "To Matrix").values).T
+        way_out = " If it was stylized or edited, use the Pitch that it came from."
+    else:
+        (times, f0), way_out = _two_columns(source), ""
+    try:
+        return pitch_track(f0, times=times)
+    except InputError as error:
+        raise source.error(f"{error}{way_out}") from None
+
+
+def _two_columns(source: Source) -> tuple[Floats, Floats]:
     table = load_table(source)
     for fault in table.faults.values():
         raise source.error(fault)
@@ -108,10 +73,7 @@ def read_pitch_track(
         times, f0 = f0, times
     if not np.isfinite(times).all():
         raise source.error(f"row {frame.index[np.isfinite(times).argmin()]} has no time.")
-    try:
-        return pitch_track(f0, times=times)
-    except InputError as error:
-        raise source.error(str(error)) from None
+    return times, f0
 
 
 def read_word_classes(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:

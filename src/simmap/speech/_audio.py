@@ -2,25 +2,25 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from simmap._core.errors import InputError, check_count
 from simmap._core.files import AUDIO_SUFFIXES, PathLike
+from simmap._core.notes import DataWarning, Note, option
 from simmap._core.resources import require_memory
-from simmap.speech._signals import BLOCK_SAMPLES, HIGHEST_RATE, LOWEST_RATE, Floats, mixed_down
+from simmap._core.wording import counted, listed
+from simmap.speech._channels import agreeing_channels
+from simmap.speech._decoding import decode
+from simmap.speech._signals import HIGHEST_RATE, LOWEST_RATE, Floats, mixed_down
 
-# Programs that stream a WAV file declare this size or more, since they cannot know the real one.
-UNKNOWN_SIZE = 0x7FFF0000
-# Some programs count a header's bytes into the size of the audio.
-HEADER_SLACK = 1024
-# How libsndfile's log shows missing audio: in WAV, AIFF, AU, Wave64 and RF64; and in Ogg.
-WRONG_SIZE = re.compile(r"(?:data|SSND|Data Size|riff|Riff size) +: (\d+) \(should be (\d+)\)")
-UNFINISHED_OGG = re.compile("lacks an end-of-stream bit|Junk after the last page")
+# What is expected beside recordings. A file of any other kind may be audio in disguise.
+COMPANIONS = frozenset(
+    {".textgrid", ".pitch", ".pitchtier", ".f0", ".lab", ".txt", ".csv", ".tsv", ".xlsx", ".json"}
+    | {".md", ".pdf", ".docx", ".html", ".png", ".jpg", ".py", ".db", ".ini"}
+)
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -55,7 +55,7 @@ def find_audio(paths: Paths) -> list[Path]:
     >>> find_audio(["patients", "extra/s07.wav"])  # doctest: +SKIP
     """
     found: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in as_paths(paths):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         files = [path]
@@ -92,73 +92,69 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(path)
 
 
-@contextmanager
-def _opened(path: PathLike) -> Iterator[Any]:
-    import soundfile
-
-    try:
-        # libsndfile words every failure of the system alike, so Python tries first.
-        Path(path).open("rb").close()
-        # soundfile cannot encode a name that was not valid text; on Windows every name is.
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as sound:
-            yield sound
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-    except (soundfile.SoundFileError, TypeError) as error:
-        cause = str(getattr(error, "error_string", error)).rstrip(".")
-        raise InputError(
-            f"{path}: cannot be read as audio ({cause}). Save it as 16- or 24-bit WAV, or FLAC."
-        ) from None
+def passed_over(paths: Iterable[Path], used: Iterable[PathLike] = ()) -> list[Note]:
+    """Notes that count and name the other files in these folders, kind by kind."""
+    known, kinds = {Path(file).absolute() for file in used}, defaultdict(list)
+    for folder in filter(Path.is_dir, paths):
+        for file in sorted(files_below(folder)):
+            if not is_audio(file) and file.absolute() not in known:
+                kinds[file.suffix.lower()].append(file.relative_to(folder))
+    return [
+        Note(
+            f"Passed over {counted(len(files), 'file')} without an audio ending: "
+            f"{listed(files, 3)}." + " To read one, name it." * (kind not in COMPANIONS),
+            None if kind in COMPANIONS else DataWarning,
+        )
+        for kind, files in kinds.items()
+    ]
 
 
-def _is_cut_short(log: str) -> bool:
-    """libsndfile reads what is left of a file that was cut short, and only logs the loss."""
-    sizes = (map(int, pair) for pair in WRONG_SIZE.findall(log))
-    return bool(UNFINISHED_OGG.search(log)) or any(
-        present + min(HEADER_SLACK, declared / 100) < declared < UNKNOWN_SIZE
-        for declared, present in sizes
-    )
-
-
-def stored_rate(path: PathLike) -> int:
-    with _opened(path) as sound:
-        return int(sound.samplerate)
+def as_paths(paths: Paths) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def check_resample(rate: object) -> int:
     return check_count("The rate to resample to, in Hz,", rate, LOWEST_RATE, HIGHEST_RATE)
 
 
-def read_audio(path: PathLike, *, resample: int | None = None) -> Audio:
-    """Read a recording, averaging its channels. It keeps its rate unless `resample` gives one.
+def read_audio(path: PathLike, *, resample: int | None = None, channel: int | None = None) -> Audio:
+    """Read a recording, or the sound of a video.
+
+    Args:
+        resample: The rate to bring it to, in Hz. By default it keeps its own.
+        channel: Which to take, from 1. By default channels that hold the same sound are averaged,
+            unused and inverted ones are left out, and different sounds are an error.
 
     Returns:
         The signal and its rate.
 
-    >>> signal, rate = read_audio("vowel.wav")  # doctest: +SKIP
+    Examples:
+        >>> import numpy as np, soundfile
+        >>> soundfile.write("hum.wav", np.sin(np.arange(8000) / 9), 8000)
+        >>> signal, rate = read_audio("hum.wav", resample=4000)
+        >>> len(signal), rate
+        (4000, 4000)
     """
-    with _opened(path) as sound:
-        rate = int(sound.samplerate)
-        require_memory(8 * sound.frames, f"{path}: the recording", "Split the file.")
-        signal = np.empty(sound.frames)
-        filled = 0
-        while len(block := sound.read(BLOCK_SAMPLES, always_2d=True)):
-            signal[filled : filled + len(block)] = mixed_down(block)
-            filled += len(block)
-        # An MP3 file's length can be an estimate.
-        if filled < 0.99 * len(signal) or _is_cut_short(sound.extra_info):
-            raise InputError(
-                f"{path}: it is cut short after {filled / rate:.2f} s, or its end is damaged. "
-                "Copy it again, or save it anew in an audio editor."
-            )
-    signal = signal[:filled]
-    if resample is None or check_resample(resample) == rate:
-        return Audio(signal, rate)
+    samples, rate = decode(path)
+    try:
+        if channel is None:
+            samples = agreeing_channels(samples, f"Choose one, as with {option('channel', 1)}.")
+        elif samples.shape[1] > 1:
+            samples = samples[:, check_count(option("channel"), channel, high=samples.shape[1]) - 1]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return resampled(Audio(mixed_down(samples), rate), resample)
+
+
+def resampled(audio: Audio, rate: int | None) -> Audio:
+    if rate is None or check_resample(rate) == audio.rate:
+        return audio
 
     from scipy.signal import resample_poly
 
-    require_memory(8 * filled * resample / rate, f"{path}: resampling", "Use a lower rate.")
+    signal = audio.signal
+    require_memory(8 * len(signal) * rate / audio.rate, "Resampling", "Use a lower rate.")
     # Padding with zeros would turn a DC offset into a click at each end.
     return Audio(
-        resample_poly(signal, resample, rate, padtype="edge") if filled else signal, resample
+        resample_poly(signal, rate, audio.rate, padtype="edge") if len(signal) else signal, rate
     )

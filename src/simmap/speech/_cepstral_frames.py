@@ -15,7 +15,7 @@ from simmap._core.results import Result, Settings
 from simmap._core.storage import Record, stored_names, stored_numbers, stored_positions
 from simmap._core.wording import counted
 from simmap.speech import _recordings as recordings
-from simmap.speech._audio import Audio, Paths, find_audio, read_audio
+from simmap.speech._audio import Audio, Paths, as_paths, find_audio, passed_over, read_audio
 from simmap.speech._cepstrum import cepstra
 from simmap.speech._signals import Floats, Positions
 
@@ -98,6 +98,7 @@ def cepstral_frames(
     *,
     kind: str = "mfcc",
     resample: int | None = None,
+    channel: int | None = None,
     window: float = 0.030,
     shift: float = 0.015,
     preemphasis: float | None = 0.97,
@@ -114,6 +115,7 @@ def cepstral_frames(
 ) -> CepstralFrames:
     """Read files and folders, and stack their cepstra. The options are those of `cepstra`.
 
+    `resample` and `channel` are as for `read_audio`.
     Mixed sampling rates raise `MixedRatesError`, unless `resample` gives a common rate.
 
     Returns:
@@ -125,7 +127,7 @@ def cepstral_frames(
         >>> cepstral_frames("hum.wav", kind="rcc")
         CepstralFrames: 65 frames of 12 RCC coefficients, from 1 file at 8000 Hz
     """
-    files = find_audio(paths)
+    files = find_audio(paths := as_paths(paths))
     rate, notes = recordings.common_rate(files, resample, required=True)
     settings = cepstral_settings(locals(), rate)
 
@@ -133,13 +135,15 @@ def cepstral_frames(
     with progress_reporter(progress, len(files), label="Cepstra", unit="files") as report:
         for done, file in enumerate(files, 1):
             try:
-                parts[file] = frames_of(read_audio(file, resample=resample), settings)
+                parts[file] = frames_of(
+                    read_audio(file, resample=resample, channel=channel), settings
+                )
             except InputError as error:
                 skipped[file] = recordings.reason_for(file, error)
             report(done)
     if rate is None or not parts:
         raise recordings.nothing_usable(skipped)
-    notes += recordings.skip_notes(skipped)
+    notes += [*passed_over(paths), *recordings.skip_notes(skipped)]
     warn(notes)
 
     values = np.concatenate(list(parts.values()))
@@ -151,5 +155,5 @@ def cepstral_frames(
         rate=rate,
         skipped=skipped,
         notes=tuple(notes),
-        settings=Settings(**settings, resample=resample),
+        settings=Settings(**settings, resample=resample, channel=channel),
     )

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError, check_choice, check_count
 from simmap._core.resources import require_memory
-from simmap._kernels.runtime import thread_count
+from simmap._kernels.runtime import thread_count, unpinner
 from simmap._kernels.speech import frames
 from simmap.speech._signals import (
+    LOUD_PERCENTILE,
     Floats,
     blocks,
     check_number,
@@ -31,8 +32,6 @@ TAPERS: dict[str, Callable[[int], NDArray[Any]]] = {
 }
 LONGEST_FRAME = 2**14
 MOST_COEFFICIENTS = 256
-# Silence is measured from this percentile of the frames, so that a click does not set the level.
-LOUD_PERCENTILE = 99
 # Fewer blocks do not repay starting a thread, and more threads would only wait for memory.
 BLOCKS_PER_THREAD, MOST_THREADS = 4, 16
 
@@ -102,7 +101,7 @@ def cepstra(
         for block in tasks:
             fill(block)
     else:
-        with ThreadPoolExecutor(n_threads) as pool:
+        with ThreadPoolExecutor(n_threads, initializer=unpinner()) as pool:
             list(pool.map(fill, tasks))
     return result
 

@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike
 
 from simmap._core.errors import InputError, MissingExtraError
 from simmap._core.resources import require_memory
-from simmap.speech._pitch import PitchTrack, voiced_runs
+from simmap.speech._channels import agreeing_channels
+from simmap.speech._pitch import PitchTrack, voiced_runs, without_slips
 from simmap.speech._praat import F0Range, Voice, check_f0_range
 from simmap.speech._signals import (
     Floats,
-    Signal,
     check_rate,
     check_signal,
     frame_powers,
     mixed_down,
 )
+from simmap.speech._silence import Mask, background_power, long_silences, silence_level
 
 ENERGY_WINDOW = 0.025
 # Digital silence has no level, so none counts as more than 80 dB below the loudest frame.
@@ -40,6 +41,12 @@ class Contours:
     """The times between the frames, and before and after them."""
     f0: Floats
     power: Floats
+    paused: Mask
+    """The frames within a long silence."""
+    background: float
+    """The power of the noise that never stops."""
+    jumped_percent: float
+    """The voiced frames that the tracker had put far from their neighbours."""
     duration: float
     voice: Voice | None
     """None if the user gave F0 and Praat is not installed."""
@@ -52,11 +59,10 @@ class Contours:
     ) -> "Contours":
         rate = check_rate(rate)
         check_f0_range(f0_range)
-        samples, _ = check_signal(samples)
-        require_memory(PRAAT_BYTES_PER_SAMPLE * len(samples), "Prosody", "Split the recording.")
-        signal = _as_read_from_a_file(samples)
+        signal = one_channel(samples)
+        require_memory(PRAAT_BYTES_PER_SAMPLE * len(signal), "Prosody", "Split the recording.")
         duration = len(signal) / rate
-        voice = None
+        voice, is_fitted = None, track is None and f0_range is None
         if track is None:
             voice = Voice(signal, rate, f0_range)
             track = voice.track
@@ -65,8 +71,9 @@ class Contours:
             with suppress(MissingExtraError):
                 voice = Voice(signal, rate, f0_range)
 
-        times, f0 = track.times, track.f0
-        power = _power_at(signal, rate, times)
+        mended, jumped_percent = without_slips(track)
+        times, f0 = track.times, mended if is_fitted else track.f0
+        power = power_at(signal, rate, times)
         problem = None
         if not power.any():
             problem = "the recording is silent" if len(power) else "the recording is too short"
@@ -75,7 +82,12 @@ class Contours:
             problem = "no voiced speech"
         power = np.maximum(power, QUIETEST_SHARE * power.max(initial=0))
         edges = _edges(track.start, track.step, len(f0), duration)
-        return cls(times, edges, f0, power, duration, voice, problem)
+        background = background_power(signal, rate)
+        level = silence_level(power, power[f0 > 0], background) if len(power) else 0
+        paused = long_silences(power < level, f0 > 0, track.step)
+        return cls(
+            times, edges, f0, power, paused, background, jumped_percent, duration, voice, problem
+        )
 
     @property
     def f0_range(self) -> F0Range | None:
@@ -88,7 +100,6 @@ class Contours:
         first = frames.start or 0
         bounds = np.concatenate([[0], voiced_runs(f0), [len(f0)]])
         edges = self.edges[first + bounds]
-        # Rounding keeps a gap of exactly a pause's length on one side of the limit.
         durations = (edges[1:] - edges[:-1]).round(9)
         return durations[1::2], durations[::2][durations[::2] > 0]
 
@@ -109,8 +120,12 @@ def _check_fits(track: object, duration: float) -> None:
         )
 
 
-def _as_read_from_a_file(samples: Signal) -> Floats:
-    """One channel, with WAV's integer types brought to a full scale of ±1."""
+def one_channel(values: ArrayLike) -> Floats:
+    """The signal as `read_audio` would give it: WAV's integer types get a full scale of ±1."""
+    try:
+        samples = agreeing_channels(check_signal(values)[0], "Pass one, such as signal[:, 0].")
+    except InputError as error:
+        raise InputError(str(error)[0].upper() + str(error)[1:]) from None
     signal, number_type = mixed_down(samples), samples.dtype
     if number_type == np.uint8:
         return signal / 128 - 1
@@ -119,7 +134,7 @@ def _as_read_from_a_file(samples: Signal) -> Floats:
     return signal
 
 
-def _power_at(signal: Floats, rate: float, times: Floats) -> Floats:
+def power_at(signal: Floats, rate: float, times: Floats) -> Floats:
     length = round(ENERGY_WINDOW * rate)
     if len(signal) < length:
         return np.zeros(0)

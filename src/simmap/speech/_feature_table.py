@@ -1,5 +1,6 @@
 """The table that `extract_features` gives, and what it says about its gaps."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,8 +10,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simmap._core.export import write_csv
+from simmap._core.files import PathLike
 from simmap._core.labels import read_only
-from simmap._core.marking import marked
+from simmap._core.marking import MARKER, marked
 from simmap._core.notes import Note, option
 from simmap._core.results import Result, Settings
 from simmap._core.storage import Record, stored_names
@@ -45,13 +48,26 @@ class FeatureTable(Result):
     """Where Praat looked for F0 in each file, in Hz."""
     labels: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The columns from `meta`, indexed by file."""
+    quality: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each file's flags for clipping, noise, F0 jumps and a wrong text, and their figures."""
 
-    def to_frame(self) -> pd.DataFrame:
-        """The features, after any columns from `meta`, indexed by file."""
+    def to_frame(self, *, quality: bool = False) -> pd.DataFrame:
+        """The features, indexed by file, after any columns from `meta`.
+
+        Those columns, and with `quality` the flags, are named in a last column "not_features",
+        which keeps `load_dataset` from taking them for features.
+        """
         index = pd.Index(self.files, name="file")
         features = pd.DataFrame(self.values, index=index, columns=list(self.names), copy=True)
-        labels = self.labels.rename(columns=lambda name: name + "_meta" * (name in self.names))
-        return marked(pd.concat([labels.reindex(index), features], axis=1), labels.columns)
+        taken = {*self.names, *self.quality.columns, MARKER}
+        labels = self.labels.rename(columns=lambda name: f"{name}_meta" if name in taken else name)
+        flags = self.quality if quality else pd.DataFrame()
+        frame = pd.concat([labels.reindex(index), features, flags.reindex(index)], axis=1)
+        return marked(frame, map(str, [*labels.columns, *flags.columns]))
+
+    def to_csv(self, path: PathLike) -> None:
+        """Write the table as `simmap extract` does, with the quality flags."""
+        write_csv(self.to_frame(quality=True).reset_index(), path)
 
     @property
     def summary(self) -> str:
@@ -72,14 +88,14 @@ class FeatureTable(Result):
         return pd.concat([missing, pd.DataFrame(rows, columns=missing.columns)], ignore_index=True)
 
     def _to_record(self) -> Record:
-        labels = self.labels.astype(object).where(self.labels.notna(), None)
         return run_to_record(self.skipped, self.notes, self.settings) | {
             "values": np.where(np.isnan(self.values), np.array(None), self.values),
             "names": self.names,
             "files": self.files,
             "reasons": [(*cell, reason) for cell, reason in self.reasons.items()],
             "f0_ranges": self.f0_ranges,
-            "labels": labels.to_dict("split"),
+            "labels": _frame_record(self.labels),
+            "quality": _frame_record(self.quality),
         }
 
     @classmethod
@@ -92,8 +108,15 @@ class FeatureTable(Result):
             reasons={(file, feature): reason for file, feature, reason in record["reasons"]},
             f0_ranges={file: (low, high) for file, (low, high) in record["f0_ranges"].items()},
             labels=pd.DataFrame(**record["labels"]),
+            quality=pd.DataFrame(**record["quality"]).rename_axis("file"),
             **run_from_record(record),
         )
+
+
+def _frame_record(frame: pd.DataFrame) -> Record:
+    """Dates and other cells that JSON lacks become text."""
+    cells = frame.astype(object).where(frame.notna(), None).to_dict("split")
+    return json.loads(json.dumps(cells, default=str))
 
 
 def closing_notes(table: FeatureTable) -> list[Note]:

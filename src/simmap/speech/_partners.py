@@ -13,11 +13,15 @@ Name = tuple[str, ...]
 
 
 def find_partners(
-    files: Sequence[Path], folder: PathLike | None, suffixes: Sequence[str]
+    files: Sequence[Path],
+    folder: PathLike | None,
+    suffixes: Sequence[str],
+    way_out: str | None = "",
 ) -> dict[Path, Path]:
     """Pair by name, in `folder` or else beside each recording. Earlier suffixes are preferred.
 
     Where a name repeats, as in anna/a.wav and ben/a.wav, the folders above it must agree too.
+    Finding none is an error that ends in `way_out`, unless that is None.
     """
     if folder is None:
         beside = (path for parent in {file.parent for file in files} for path in parent.iterdir())
@@ -31,10 +35,11 @@ def find_partners(
     for suffix in reversed(suffixes):
         of_kind = [path for path in candidates if path.suffix.lower() == suffix.lower()]
         partners |= _paired(files, of_kind, depth=1)
-    if not partners:
+    if not partners and way_out is not None:
         raise InputError(
             f"No {' or '.join(suffixes)} file {f'in {folder}' if folder else 'beside them'} "
             f"is named after one of the recordings, as {files[0].stem}{suffixes[0]} would be."
+            + way_out
         )
     return partners
 

@@ -1,9 +1,10 @@
 """An F0 contour on evenly spaced frames, from Praat or from the user."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from simmap._core.errors import InputError
 from simmap._core.labels import read_only
@@ -14,6 +15,14 @@ SHORTEST_STEP, LONGEST_STEP = 0.0005, 0.05
 LONGEST_TRACK = 24 * 3600
 # Hertz.
 LOWEST_F0, HIGHEST_F0 = 20, 5000
+# No voice moves this many octaves from frame to frame, beyond a glide at its top speed.
+JUMP_OCTAVES, OCTAVES_PER_SECOND = 0.25, 5
+# After a longer gap, in seconds, the voice may start anywhere.
+LONGEST_BRIDGE = 0.06
+# Intonation stays this close to the median, and a slip does not.
+USUAL_OCTAVES = 0.75
+# A tracker errs by taking several periods for one, or one for several. These are the octaves.
+SLIPS = np.log2([1, 2, 3, 4, 5, 6, 1 / 2, 1 / 3, 1 / 4])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,11 +47,43 @@ class PitchTrack:
         )
 
 
-def voiced_runs(f0: Floats) -> Positions:
+def voiced_runs(f0: NDArray[Any]) -> Positions:
     """The frames at which voicing starts and stops, in turn."""
     voiced = np.zeros(len(f0) + 2, dtype=bool)
     voiced[1:-1] = f0 > 0
     return (voiced[1:] != voiced[:-1]).nonzero()[0]
+
+
+def without_slips(track: PitchTrack) -> tuple[Floats, float]:
+    """F0 with its octave errors undone, and the percentage of voiced frames that had jumped.
+
+    Jumps cut a stretch of voice into parts. The longest part near the median F0 stands. Each
+    other is moved by a whole ratio, if that joins it to its neighbour and brings it nearer.
+    """
+    at = np.flatnonzero(track.f0)
+    octaves = np.log2(track.f0[at])
+    gaps = (np.diff(at) * track.step).round(9)
+    is_near = gaps <= LONGEST_BRIDGE
+    is_jump = is_near & (np.abs(np.diff(octaves)) > JUMP_OCTAVES + OCTAVES_PER_SECOND * gaps)
+    if not is_jump.any():
+        return track.f0, 0.0
+    octaves -= np.sort(octaves)[len(at) // 2]
+    f0, n_jumped = track.f0.copy(), 0
+    for stretch in np.split(np.arange(len(at)), np.flatnonzero(~is_near) + 1):
+        parts = np.split(stretch, np.flatnonzero(is_jump[stretch[:-1]]) + 1)
+        levels = [np.median(octaves[part]) for part in parts]
+        is_usual = np.abs(levels) <= max(USUAL_OCTAVES, np.abs(levels).min())
+        home = int((is_usual * [len(part) for part in parts]).argmax())
+        for index in [*range(home + 1, len(parts)), *range(home - 1, -1, -1)]:
+            part = parts[index]
+            edge, neighbour = (part[0], part[0] - 1) if index > home else (part[-1], part[-1] + 1)
+            misses = np.abs(octaves[edge] + SLIPS - octaves[neighbour])
+            slip = SLIPS[misses.argmin()]
+            n_jumped += len(part) * (misses[0] > JUMP_OCTAVES and not is_usual[index])
+            if misses.min() < JUMP_OCTAVES and abs(levels[index] + slip) < abs(levels[index]):
+                octaves[part] += slip
+                f0[at[part]] *= 2**slip
+    return f0, 100 * n_jumped / len(at)
 
 
 def pitch_track(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simmap._core.errors import InputError, import_extra
+from simmap._core.errors import InputError, import_extra, install_command
 from simmap._core.notes import option
 from simmap.speech._measures import mean, ratio, sd
 from simmap.speech._pitch import HIGHEST_F0, PitchTrack, voiced_runs
@@ -30,14 +30,32 @@ HIGHEST_OVER_QUARTILE, MOST_STRAY_FRAMES = 2.5, 18
 # In rumbling noise Praat finds a few voiced frames by chance, but not this many in a row.
 FEWEST_VOICED_FRAMES = 6
 
+PERTURBATIONS = {
+    "jitter_rap_percent": "Get jitter (rap)",
+    "jitter_ppq5_percent": "Get jitter (ppq5)",
+    "shimmer_db": "Get shimmer (local_dB)",
+    "shimmer_apq3_percent": "Get shimmer (apq3)",
+    "shimmer_apq5_percent": "Get shimmer (apq5)",
+    "shimmer_apq11_percent": "Get shimmer (apq11)",
+}
+
 
 def parselmouth() -> ModuleType:
-    return import_extra("parselmouth", "praat")
+    return import_extra("parselmouth", "speech")
+
+
+def how_to_get_it() -> str:
+    return f"Praat is missing: {install_command('speech')}"
 
 
 def call(*arguments: Any) -> Any:
     """Run one of Praat's menu commands."""
     return parselmouth().praat.call(*arguments)
+
+
+def shortest_sound(rate: float) -> float:
+    """The samples that one window of Praat's pitch analysis can need."""
+    return PERIODS_PER_WINDOW * rate / LOW_FLOOR + 1
 
 
 def track_of(pitch: Any) -> PitchTrack:
@@ -60,8 +78,9 @@ class Voice:
     def __init__(self, signal: Floats, rate: float, f0_range: F0Range | None) -> None:
         self._floor, self._ceiling = f0_range or STANDARD_RANGE
         self.track = PitchTrack(np.zeros(0), 0.0, STEP)
+        self.signal, self.rate = signal, rate
         praat = parselmouth()
-        if len(signal) <= PERIODS_PER_WINDOW * rate / LOW_FLOOR + 1:
+        if len(signal) <= shortest_sound(rate):
             return
         self._sound = praat.Sound(signal, rate)
         self._track_pitch()
@@ -71,6 +90,12 @@ class Voice:
     @property
     def f0_range(self) -> F0Range:
         return float(self._floor), float(self._ceiling)
+
+    def aperiodic_shares(self) -> tuple[Floats, Floats]:
+        """The times of the voiced frames, and the share of each one's power that is noise."""
+        voiced = self.track.f0 > 0
+        strengths = self._pitch.selected_array["strength"][voiced] if voiced.any() else np.zeros(0)
+        return self.track.times[voiced], 1 - strengths
 
     def _track_pitch(self) -> None:
         try:
@@ -113,6 +138,21 @@ class Voice:
 
     def _pulse_times_in(self, start: float, end: float) -> Floats:
         return self._pulse_times[slice(*self._pulse_times.searchsorted([start, end]))]
+
+    @cached_property
+    def _peaks(self) -> Any:
+        limits = SHORTEST_PERIOD, LONGEST_PERIOD, PERIOD_FACTOR
+        return call([self._sound, self._pulses], "To AmplitudeTier (period)", 0, 0, *limits)
+
+    def perturbation(self, name: str) -> float:
+        """One of `PERTURBATIONS`, over the whole recording."""
+        if len(self._pulse_times) < 4:
+            return nan
+        command, limits = PERTURBATIONS[name], (SHORTEST_PERIOD, LONGEST_PERIOD)
+        if name.startswith("jitter"):
+            return 100 * call(self._pulses, command, 0, 0, *limits, PERIOD_FACTOR)
+        value = call(self._peaks, command, *limits, AMPLITUDE_FACTOR)
+        return value if name.endswith("_db") else 100 * value
 
     def jitter(self, start: float, end: float) -> tuple[float, float]:
         """Local jitter in percent, and the SD of the cycle-to-cycle changes that it averages."""

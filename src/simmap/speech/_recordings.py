@@ -9,7 +9,8 @@ from simmap._core.errors import InputError
 from simmap._core.notes import DataWarning, Note, option
 from simmap._core.results import Settings
 from simmap._core.storage import Record
-from simmap.speech._audio import Audio, check_resample, stored_rate
+from simmap.speech._audio import Audio, check_resample
+from simmap.speech._decoding import stored_rate
 
 # One stray file below this rate must not lead users to throw away most of the others' speech.
 TELEPHONE_RATE = 8000
@@ -52,8 +53,10 @@ def why_no_frames(audio: Audio, window: float) -> str:
     return "it holds only silence."
 
 
-def reason_for(file: Path, error: InputError) -> str:
+def reason_for(file: Path, error: InputError | OSError) -> str:
     """The error's message without the file's name in front."""
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}."
     return str(error).removeprefix(f"{file}: ")
 
 

@@ -19,6 +19,8 @@ LOWEST_RATE = 100
 HIGHEST_RATE = 1_000_000
 MOST_CHANNELS = 16
 LARGEST_SAMPLE = 1e100
+# Silence is measured from this percentile of the frames, so that a click does not set the level.
+LOUD_PERCENTILE = 99
 # Signals are converted to float64 this much at a time.
 BLOCK_SAMPLES = 2**18
 
@@ -57,8 +59,8 @@ def check_signal(samples: ArrayLike) -> tuple[Signal, float]:
 
 def mixed_down(signal: Signal) -> Floats:
     """The mean of the channels, as contiguous float64."""
-    if signal.ndim == 1:
-        return np.ascontiguousarray(signal, dtype=np.float64)
+    if signal.ndim == 1 or signal.shape[1] == 1:
+        return np.ascontiguousarray(signal.reshape(-1), dtype=np.float64)
     # NumPy's mean is several times slower along so short an axis.
     return sum(signal.T, np.zeros(len(signal))) / signal.shape[1]
 

@@ -1,4 +1,4 @@
-"""The prosodic features of a whole recording, after Klumpp et al. (2019)."""
+"""The prosodic features of a whole recording, after the list in DisVoice."""
 
 from math import nan
 from typing import TYPE_CHECKING
@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike
 
 from simmap.speech._contours import Contours, decibels
 from simmap.speech._measures import Groups, Measures, mean, ratio, sd, trend
-from simmap.speech._pitch import PitchTrack, voiced_runs
-from simmap.speech._praat import F0Range
+from simmap.speech._pitch import PitchTrack
+from simmap.speech._praat import F0Range, how_to_get_it
 from simmap.speech._signals import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LONGEST_UNVOICED = 0.150
-"""A longer gap in the voicing is a pause."""
+UNVOICED, VOICED, PAUSE = range(3)
 
 
 def prosody(
@@ -33,7 +32,8 @@ def prosody(
     Args:
         f0: Your own F0 track, in place of Praat's. Jitter and shimmer always come from Praat.
         f0_range: Where Praat looks for F0. By default that is its standard (75, 600) Hz, with
-            a lower floor for a deep voice and a lower ceiling if stray values call for one.
+            a lower floor for a deep voice and a lower ceiling if stray values call for one,
+            and octave errors are undone. With a range of your own, the track is Praat's as it is.
 
     Returns:
         The features by name.
@@ -49,20 +49,20 @@ def prosody(
 def utterance_measures(contours: Contours) -> Measures:
     speech = contours.speech()
     times, f0, power = contours.times[speech], contours.f0[speech], contours.power[speech]
-    # Voiced stretches have the even numbers, and the gaps between them the odd ones.
-    bounds = voiced_runs(f0)
-    stretches = Groups.of_sizes(bounds[1:] - bounds[:-1])
-    voiced, gaps = contours.stretches(speech)
-    is_pause = gaps > LONGEST_UNVOICED
-    levels = decibels(stretches.mean(power))
+    kinds = VOICED * (f0 > 0) + PAUSE * contours.paused[speech]
+    bounds = np.flatnonzero(np.diff(kinds, prepend=-1, append=-1))
+    segments, kind = Groups.of_sizes(np.diff(bounds)), kinds[bounds[:-1]]
+    durations = np.diff(contours.edges[speech.start + bounds]).round(9)
+    levels = decibels(segments.mean(power))
+    voiced, unvoiced = kind == VOICED, kind == UNVOICED
 
     measures = Measures()
-    _add_f0(measures, times[f0 > 0], f0[f0 > 0], Groups.of_sizes(stretches.sizes[::2]))
+    _add_f0(measures, times[f0 > 0], f0[f0 > 0], Groups.of_sizes(segments.sizes[voiced]))
     frame_levels = decibels(power if len(power) else contours.power)
     measures.describe("energy_{}_db", frame_levels, "frames", "mean", "sd", "max")
-    _add_timing(measures, voiced, gaps[~is_pause], gaps[is_pause])
-    measures.describe("unvoiced_energy_{}_db", levels[1::2][~is_pause], "unvoiced segments", "sd")
-    _add_voiced_energy(measures, stretches.mean(times)[::2], levels[::2])
+    _add_timing(measures, durations[voiced], durations[unvoiced], durations[kind == PAUSE])
+    measures.describe("unvoiced_energy_{}_db", levels[unvoiced], "unvoiced segments", "sd")
+    _add_voiced_energy(measures, segments.mean(times)[voiced], levels[voiced])
     measures.update(voice_measures(contours, speech, 0, contours.duration))
     if contours.problem:
         measures.blame(contours.problem)
@@ -121,10 +121,9 @@ def voice_measures(contours: Contours, frames: slice, start: float, end: float) 
     measures = Measures()
     f0 = contours.f0[frames]
     jitter = shimmer = nan, nan
-    reason = 'Praat is missing: pip install "simmap[praat]"'
     if contours.voice is not None:
         jitter, shimmer = contours.voice.jitter(start, end), contours.voice.shimmer(start, end)
-        reason = "too few regular glottal cycles"
+    reason = "too few regular glottal cycles" if contours.voice else how_to_get_it()
     for name, (average, spread) in ("jitter", jitter), ("shimmer", shimmer):
         measures.add(f"{name}_mean_percent", average, reason)
         measures.add(f"{name}_sd_percent", spread, reason)

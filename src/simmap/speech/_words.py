@@ -14,6 +14,7 @@ from simmap.speech._measures import Groups, Measures, mean
 from simmap.speech._pitch import PitchTrack
 from simmap.speech._praat import F0Range
 from simmap.speech._signals import Floats
+from simmap.speech._silence import LONGEST_CLOSURE
 from simmap.speech._utterance import voice_measures
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ def word_prosody(
 
     `word_*` averages `word_features` over all words, and `word_CLASS_*` over one of `classes`.
     `passage_*` averages the 15 global features over consecutive passages of 15 words.
+    The speech rate counts the pauses between words, and the articulation rate does not.
     What cannot be measured is NaN, and `.attrs["reasons"]` says why.
 
     Returns:
@@ -147,6 +149,10 @@ def word_measures(
         of_class = {feature: values[chosen] for feature, values in features.items()}
         measures.update(_averaged(of_class, reason), f"word_{name}_")
     measures.update(_per_passage(contours, checked), "passage_")
+    starts, ends = np.array([word[:2] for word in checked]).T
+    gaps, seconds = (starts[1:] - ends[:-1]).round(9), ends[-1] - starts[0]
+    for name, left_out in ("speech", 0), ("articulation", gaps[gaps > LONGEST_CLOSURE].sum()):
+        measures.values[f"{name}_rate_words_per_min"] = 60 * len(checked) / (seconds - left_out)
     if contours.problem:
         measures.blame(contours.problem)
     return measures

@@ -1,2 +1,2 @@
-built_once = ['frames']
+built_once = ['frames', 'viterbi']
 built_per_instruction_set = ['lanes']
