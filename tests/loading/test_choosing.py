@@ -94,6 +94,9 @@ def test_a_turned_table_with_its_labels(load, save, voices, form, ids):
     path = save(voices.T, "turned.csv", index=True, header=False, **form)
     if form:
         path.write_text(path.read_text().replace(".", ","))
+    if ids is None:
+        with pytest.raises(InputError, match="transpose=True"):
+            load(path, classes="status")
     data, expected = load(path, transpose=True, classes="status"), load(voices, classes="status")
     pd.testing.assert_frame_equal(data.X, expected.X, check_names=False)
     np.testing.assert_array_equal(data.target.values, expected.target.values)
@@ -107,3 +110,10 @@ def test_ids_that_are_column_names_lead_to_transposing(load, save, voices):
         data = load_dataset(turned, meta=labels, classes="status", transpose=True)
         pd.testing.assert_frame_equal(data.X, X, check_names=False)
     np.testing.assert_array_equal(load_dataset(X.to_numpy().T, transpose=True).X, X)
+
+
+def test_transposing_a_plain_table_is_advised_against(voices):
+    table, labels = voices.drop(columns="status"), voices[["speaker", "status"]]
+    with pytest.raises(InputError, match="Leave out transpose=True"):
+        load_dataset(table, meta=labels, classes="status", transpose=True)
+    assert load_dataset(table, meta=labels, classes="status").X.shape == (40, 3)

@@ -67,6 +67,7 @@ def test_strata_of_one_row_are_refused_but_matched_pairs_are_not(voices):
     table = voices.assign(age=AGES, pair=np.tile(np.arange(20), 2), sex=SEXES)
     with pytest.raises(InputError, match="adjust='age' instead"):
         load_dataset(table, classes="status", strata="sex,age")
+    assert load_dataset(table, classes="status", strata="sex", adjust="age").strata.nunique() == 2
     assert load_dataset(table, classes="status", strata="pair").strata.nunique() == 20
 
 

@@ -24,7 +24,7 @@ from simmap.loading._names import ColumnNames
 from simmap.loading._people import PERSON, named_role
 from simmap.loading._roles import file_columns
 from simmap.loading._speakers import speakers_of
-from simmap.loading._tables import TableSource, path_of, spelled, table_of
+from simmap.loading._tables import TableSource, path_of, spelled, table_of, turning_hint
 
 NO_PARTNER = -1
 Parts = tuple[str, ...]
@@ -91,7 +91,7 @@ def hint_for_absent(table: Table, wanted: Iterable[object]) -> str:
     """Where else a column that the table lacks may be."""
     first = table.frame.iloc[:, 0]
     if not holds_numbers(first) and {*map(str, wanted)} & {*first.iloc[:1000].tolist()}:
-        return f"A row has that name: if each column is a sample, pass {option('transpose', True)}."
+        return turning_hint()
     if not table.other_sheets or table.label_columns:
         return ""
     return (

@@ -12,12 +12,12 @@ from simmap._core.wording import quoted
 from simmap.io._columns import holds_numbers, words_of
 from simmap.loading._id_parts import IdParts
 from simmap.loading._people import PERSON, named_role
-from simmap.loading._roles import Columns
+from simmap.loading._roles import Columns, is_named_as_id
 from simmap.loading._tables import SOURCE_COLUMN, as_category, spelled
 
 # An id of one of these is shared by many people.
 _NOT_PEOPLE = {"task", "item", "word", "vowel", "stimulus", "prompt", "sentence", "text"}
-_NOT_PEOPLE |= {"group", "class", "label", "condition", "study"}
+_NOT_PEOPLE |= {"group", "class", "label", "condition", "study", "diagnosis", "category", "type"}
 # So many ids, spread over the table, show whether all are worth taking apart.
 FIRST_LOOK = 2000
 
@@ -51,7 +51,8 @@ def find_subjects(
         # File names repeat in a table of frames, and may still hold the speaker.
         coarser = None if people or label is None else _by_parts(column, label, options)
         seen = f"Column {quoted(column.name)} repeats, so its {column.nunique():,} values"
-        return coarser or _taken(column, label, options, f"{seen} count as subjects", sure=True)
+        sure = is_named_as_id(str(column.name))
+        return coarser or _taken(column, label, options, f"{seen} count as subjects", sure=sure)
     texts = (each for each in people or ids if not holds_numbers(each))
     return next(filter(None, (_by_parts(each, label, options) for each in texts)), given)
 

@@ -15,7 +15,7 @@ from simmap._core.errors import InputError
 from simmap._core.features import TableLike
 from simmap._core.files import PathLike
 from simmap._core.marking import MARKER, marked_names
-from simmap._core.notes import Note
+from simmap._core.notes import Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import counted, quoted
 from simmap.io._arrays import table_of_array, table_of_frame
@@ -155,10 +155,27 @@ def _table_in_memory(given: Any, form: Source) -> Table:
     return replace(table, frame=table.frame.reset_index(drop=True))
 
 
+def turning_hint() -> str:
+    way = option("transpose", True)
+    return f"A row has the label's name: if each column is a sample, pass {way}."
+
+
+def _has_label_once_turned(options: Settings, source: Source) -> bool:
+    if label := options.classes or options.graded:
+        with suppress(InputError):
+            return label in table_of(options.source[0], source, transpose=True).names[1:]
+    return False
+
+
 def read_tables(options: Settings) -> Table:
     form = (options.sheet, options.header_row, options.encoding, options.decimal)
     source = Source(Path("table"), *form)
-    tables = [table_of(each, source, transpose=options.transpose) for each in options.source]
+    try:
+        tables = [table_of(each, source, transpose=options.transpose) for each in options.source]
+    except InputError as error:
+        if options.transpose or not _has_label_once_turned(options, source):
+            raise
+        raise InputError(f"{error} {turning_hint()}") from None
     if not tables:
         raise InputError("No table was given.")
     first = tables[0]
