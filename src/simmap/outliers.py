@@ -195,21 +195,24 @@ def explain_outliers(
         )
 
     positions = np.argsort(similarity_map.order)
+    medians, spreads = np.empty((2, len(members), original.n_features))
+    extremes = []
+    for rows in judged:
+        code = classes.codes[rows[0]]
+        medians[code], spreads[code], extreme = _deviations(original.values[rows])
+        extremes.append(extreme)
     map_scores = _scores([_median_distances(similarity_map, positions[rows]) for rows in judged])
-    value_scores = _scores([_deviations(original.values[rows]).max(axis=1) for rows in judged])
+    value_scores = _scores(extremes)
     worst = np.argsort(-np.maximum(map_scores, value_scores), kind="stable")[:top]
     rows = np.concatenate(judged)[worst]
 
-    blame, typical = np.empty((2, len(rows), original.n_features))
-    for code in np.unique(classes.codes[rows]):
-        listed, classmates = classes.codes[rows] == code, members[code]
-        within = np.searchsorted(classmates, rows[listed])
-        blame[listed] = np.where(
-            (map_scores > value_scores)[worst[listed], None],
-            _shares(similarity_map.features.values[classmates], similarity_map.metric)[within],
-            _deviations(original.values[classmates])[within],
-        )
-        typical[listed] = _medians(original.values[classmates])
+    codes, by_map = classes.codes[rows], (map_scores > value_scores)[worst]
+    typical = medians[codes]
+    blame = np.abs(original.values[rows] - typical) / spreads[codes]
+    for code in np.unique(codes[by_map]):
+        listed, classmates = by_map & (codes == code), members[code]
+        shares = _shares(similarity_map.features.values[classmates], similarity_map.metric)
+        blame[listed] = shares[np.searchsorted(classmates, rows[listed])]
     columns = np.argsort(-blame, axis=1, kind="stable")[:, :n_features]
 
     row_labels = distinct_ids(original.row_labels)
@@ -259,14 +262,20 @@ def _medians(values: Array) -> Array:
     return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
-def _deviations(values: Array) -> Array:
-    """How far each value is from its column's median, in robust standard deviations."""
-    gaps = np.abs(values - _medians(values))
-    caps = np.sort(gaps, axis=0)[int(0.9 * (len(gaps) - 1))]
+def _deviations(values: Array) -> tuple[Array, Array, Array]:
+    """Each column's median and robust standard deviation, and each row's farthest value in them."""
+    columns = values.T.copy()
+    medians = _medians(columns.T)
+    columns -= medians[:, None]
+    gaps = np.abs(columns, out=columns)
+    ordered = np.sort(gaps)
+    caps = ordered[:, int(0.9 * (len(values) - 1)), None]
     # Where nearly all values are equal, the few others are all that there is to go by.
-    capped = np.minimum(gaps, np.where(caps > 0, caps, np.inf))
-    spreads = np.sqrt(np.mean(capped**2, axis=0)) / NORMAL_CAPPED_RMS
-    return gaps / np.where(spreads > 0, spreads, 1)
+    capped = np.minimum(ordered, np.where(caps > 0, caps, np.inf), out=ordered)
+    spreads = np.sqrt(np.vecdot(capped, capped) / len(values)) / NORMAL_CAPPED_RMS
+    spreads[spreads == 0] = 1
+    gaps /= spreads[:, None]
+    return medians, spreads, gaps.max(axis=0)
 
 
 def _scores(by_class: list[Array]) -> Array:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from simmap._core.errors import check_choice
 from simmap._core.metrics import SCALES
+from simmap._kernels.pairwise.maps import scale_rows
 
 Floats = NDArray[np.float64]
 
@@ -43,19 +44,19 @@ class Scaler:
             return cls(scale, low, high, mean, np.where(high > low, spread, 1))
         if scale == "unit":
             return cls(scale, low, high, low, span)
-        centre = 0.5 if scale == "symmetric" else ((values - low) / span).mean(axis=0)
-        return cls(scale, low, high, low, span, centre, 2.0)
+        if scale == "symmetric":
+            return cls(scale, low, high, low, span, 0.5, 2.0)
+        units = values - low
+        units /= span
+        return cls(scale, low, high, low, span, units.mean(axis=0), 2.0)
 
     def apply(self, values: Floats) -> Floats:
         """The scaled rows. "none" returns these very values."""
         if self.scale == "none":
             return values
-        scaled = values - self.origin
-        scaled /= self.unit
-        if self.stretch != 1:
-            scaled -= self.centre
-            scaled *= self.stretch
-        scaled[(scaled < NOISE) & (scaled > -NOISE)] = 0
+        terms = np.empty((3, values.shape[1]))
+        terms[0], terms[1], terms[2] = self.origin, self.unit, self.centre
+        scaled = scale_rows(np.ascontiguousarray(values, np.float64), terms, self.stretch, NOISE)
         scaled[:, self.high == self.low] = 0
         return scaled
 

@@ -2,6 +2,9 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+def scale_rows(
+    values: NDArray[np.float64], terms: NDArray[np.float64], stretch: float, noise: float
+) -> NDArray[np.float64]: ...
 def row_norms(values: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def copy_rows(values: NDArray[np.float64], n_threads: int) -> NDArray[np.float64]: ...
 

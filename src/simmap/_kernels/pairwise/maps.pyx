@@ -3,6 +3,7 @@
 import numpy as np
 
 from cython.parallel cimport prange, threadid
+from libc.math cimport fabs
 
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.pairwise.types cimport (
@@ -131,6 +132,25 @@ def copy_rows(const double[:, :] values, int n_threads):
         for k in range(out.shape[1]):
             out[i, k] = values[i, k]
     return copy
+
+
+def scale_rows(
+    const double[:, ::1] values, const double[:, ::1] terms, double stretch, double noise
+):
+    """((x - origin) / unit - centre) * stretch in one pass, from those three rows of `terms`.
+
+    A result within `noise` of 0 becomes 0.
+    """
+    scaled = np.empty((values.shape[0], values.shape[1]))
+    cdef double[:, ::1] out = scaled
+    cdef Py_ssize_t i, k
+    cdef double value
+    with nogil:
+        for i in range(out.shape[0]):
+            for k in range(out.shape[1]):
+                value = ((values[i, k] - terms[0, k]) / terms[1, k] - terms[2, k]) * stretch
+                out[i, k] = 0 if fabs(value) < noise else value
+    return scaled
 
 
 cdef class Pairs:
