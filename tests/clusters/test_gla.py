@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 
-from simmap import InputError, TooLargeError, centroid_index, gla
+from simmap import InputError, TooLargeError, centroid_index, gla, random_swap
 from tests.clusters.lloyd import KINDS, lloyd, squared_distances
 from tests.shared_data import data_file
 
@@ -37,6 +37,39 @@ def test_equals_the_textbook(isa, kind, n_rows, n_features, n_clusters, max_iter
     assert_is_lloyd(X, start, max_iter)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=5)
+@given(
+    shape=st.sampled_from([(3, 256), (70, 257), (150, 300), (40, 1030), (9, 4200)]),
+    n_clusters=st.sampled_from([1, 2, 3, 7, 17]),
+    seed=st.integers(0, 1000),
+)
+def test_wide_rows_equal_the_textbook(isa, kind, shape, n_clusters, seed):
+    X = KINDS[kind](np.random.default_rng(seed), shape)
+    assert_is_lloyd(X, X[:n_clusters], 4)
+
+
+@pytest.mark.parametrize("gap", [0, 1e3, 1e8])
+def test_wide_rows_keep_their_bounds_through_a_long_run(isa, gap):
+    # A plane, unlike noise in every feature, has rows at all distances from a border.
+    rng = np.random.default_rng(0)
+    plane = rng.random((900, 2)) + gap * rng.integers(2, size=(900, 1))
+    turn = np.linalg.qr(rng.normal(size=(260, 2)))[0].T
+    centroids, labels, _ = lloyd(plane, plane[:20] / [1, 1.01], 60)
+    result = gla(plane @ turn, plane[:20] / [1, 1.01] @ turn, max_iter=60, n_threads=3)
+    assert_array_equal(result.labels, labels)
+    assert_allclose(result.centroids, centroids @ turn, atol=1e-9 + 1e-14 * gap)
+
+
+@pytest.mark.parametrize("n_features", [3, 21, 270])
+def test_float32_rows_give_the_bits_of_their_float64_copy(isa, n_features):
+    X = np.random.default_rng(0).standard_cauchy((300, n_features)).astype(np.float32)
+    for run in (lambda X: gla(X, X[:7]), lambda X: random_swap(X, 5, n_swaps=3, rng=0)):
+        single, double = run(X), run(X.astype(float))
+        assert_array_equal(single.centroids, double.centroids)
+        assert single.sse == double.sse
+
+
 def test_bounds_hold_through_a_long_run(isa):
     X = np.random.default_rng(0).random((4000, 2))
     # Starting in a corner, the centroids travel far and the rows are regrouped many times.
@@ -52,11 +85,13 @@ def test_bounds_hold_in_groups_far_from_each_other(isa, gap, sort):
     assert_is_lloyd(X, X[::150], 40, n_threads=3)
 
 
-def test_sees_differences_that_float32_cannot(isa):
+@pytest.mark.parametrize("n_features", [9, 260])
+@pytest.mark.parametrize("spread", [1e-11, 1e-4, 1e-3])
+def test_sees_differences_that_its_screens_cannot(isa, n_features, spread):
     rng = np.random.default_rng(0)
-    start = rng.normal(size=(2, 9))
-    X = start.mean(axis=0) + 1e-11 * rng.normal(size=(500, 9))
-    X[::5] += rng.normal(size=(100, 9))
+    start = rng.normal(size=(2, n_features))
+    X = start.mean(axis=0) + spread * rng.normal(size=(500, n_features))
+    X[::5] += rng.normal(size=(100, n_features))
     assert_is_lloyd(X, start, 0)
 
 
@@ -117,6 +152,8 @@ def test_result_carries_names_and_cannot_be_changed():
     ("X", "start", "options", "message"),
     [
         ([[0, 1], [2, np.nan]], [[0, 1]], {}, "'x1' has no value.*row 1"),
+        (np.float32([[0], [-np.inf]]), [[0]], {}, "'x0' has -inf.*row 1"),
+        (np.float32([[0], [np.nan]]), [[0]], {}, "'x0' has no value.*row 1"),
         ([[0], [1]], [[np.inf]], {}, "centroids.*inf"),
         ([[0], [1]], 2, {}, "centroids must be a table"),
         ([[0], [1]], [[0, 1]], {}, "X has 1 features, but the centroids have 2"),

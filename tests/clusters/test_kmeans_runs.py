@@ -37,9 +37,11 @@ def ctrl_c_after(seconds):
 
 def fingerprint(name, n_threads):
     # Tenths tie often and round when summed; there are enough of them for four threads.
-    X = np.random.default_rng(0).integers(0, 4, (7000, 10)) / 10
-    result = CALLS[name](X, 24, n_threads=n_threads)
-    arrays = np.vstack(result.centroids), result.sse, getattr(result, "labels", 0)
+    arrays = []
+    for shape in [(7000, 10), (300, 260)]:
+        X = np.random.default_rng(0).integers(0, 4, shape) / 10
+        result = CALLS[name](X, 24, n_threads=n_threads)
+        arrays += np.vstack(result.centroids), result.sse, getattr(result, "labels", 0)
     return [np.asarray(array).tobytes() for array in arrays]
 
 
@@ -107,12 +109,12 @@ def test_an_error_in_the_progress_function_ends_the_run(name):
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_ctrl_c_stops_a_long_run(name, n_threads):
-    # Left alone, each of these runs for many seconds.
-    X = np.random.default_rng(0).random((100_000, 16))
+@pytest.mark.parametrize(("shape", "n_clusters"), [((100_000, 16), 8000), ((15_000, 256), 400)])
+def test_ctrl_c_stops_a_long_run(name, n_threads, shape, n_clusters):
+    X = np.random.default_rng(0).random(shape)
     start = time.process_time()
-    with ctrl_c_after(0.08):
-        CALLS[name](X, 8000, n_threads=n_threads)
+    with ctrl_c_after(0.03):
+        CALLS[name](X, n_clusters, n_threads=n_threads)
     assert time.process_time() - start < 1
 
 

@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import extract_patches_2d
 
 from simmap import InputError, TooLargeError, centroid_index, random_swap
 from simmap.clusters._kmeans import sweep
@@ -136,6 +138,20 @@ def test_sweep_is_settled_at_each_count_and_never_rises(kind):
         assert_is_settled(X, centroids, sse)
 
 
+@pytest.mark.parametrize("n_distinct", [6, 1100])
+def test_sweep_of_a_wide_table_is_settled_in_all_its_features(n_distinct):
+    rng = np.random.default_rng(0)
+    centres = 0.5 * rng.normal(size=(6, 256))
+    X = centres[np.arange(n_distinct) % 6] + rng.normal(size=(n_distinct, 256))
+    X = np.resize(np.round(8 * X) / 8, (1100, 256))
+    result = sweep(X, 6, rng=0, n_threads=1)
+    assert (np.diff(result.sse) < 0).all()
+    for centroids, sse in zip(result.centroids, result.sse, strict=True):
+        assert_is_settled(X, centroids, sse)
+    assert centroid_index(result.centroids[-1], centres) == 0
+    assert_array_equal(sweep(X, 6, rng=0, n_threads=3).centroids[-1], result.centroids[-1])
+
+
 def test_sweep_passes_through_the_true_clusters():
     X, centres = blobs(30, np.random.default_rng(1))
     result = sweep(X, 35, rng=0)
@@ -153,3 +169,12 @@ def test_sweep_is_below_kmeans():
 def test_sweep_refuses_what_cannot_fit():
     with pytest.raises(TooLargeError, match="memory"):
         sweep(np.arange(900_000.0)[:, None], 900_000)
+
+
+def test_sweep_is_below_kmeans_on_image_patches():
+    # They lie along a line from dark to light, where a single swap seldom pays at once.
+    image = load_sample_image("china.jpg") / 255
+    X = extract_patches_2d(image, (4, 4), max_patches=4000, random_state=0).reshape(4000, -1)
+    sse = sweep(X, 24, rng=0).sse
+    for count in range(4, 25, 2):
+        assert sse[count - 1] <= 1.001 * KMeans(count, n_init=1, random_state=0).fit(X).inertia_

@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,3 +31,13 @@ def test_treats_new_rows_as_kmeans_does():
     assert_allclose(model.transform(new), peer.transform(new))
     assert_allclose(model.score(new), peer.score(new))
     assert model.get_feature_names_out()[-1] == "randomswapkmeans11"
+
+
+@pytest.mark.parametrize("shape", [(30_001, 3), (1100, 260)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_labels_and_distances_of_many_new_rows(isa, shape, dtype):
+    X = np.random.default_rng(0).normal(size=shape).astype(dtype)
+    model = RandomSwapKMeans(9, n_swaps=0, random_state=0, n_threads=2).fit(X[:100])
+    distances = cdist(X, model.cluster_centers_)
+    np.testing.assert_array_equal(model.predict(X), distances.argmin(axis=1))
+    np.testing.assert_allclose(model.transform(X), distances, rtol=1e-12)

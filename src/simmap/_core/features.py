@@ -28,8 +28,11 @@ class Features:
     """The table's pandas index, if it had one."""
 
     @classmethod
-    def from_table(cls, X: TableLike, *, min_samples: int = 2) -> "Features":
-        features = X if isinstance(X, Features) else cls._converted(X)
+    def from_table(
+        cls, X: TableLike, *, min_samples: int = 2, keep_float32: bool = False
+    ) -> "Features":
+        """`keep_float32` is for kernels that widen such values as they read them."""
+        features = X if isinstance(X, Features) else cls._converted(X, keep_float32)
         if features.n_samples < min_samples or features.n_features == 0:
             raise InputError(
                 f"At least {min_samples} rows and one feature are needed; "
@@ -38,7 +41,7 @@ class Features:
         return features
 
     @classmethod
-    def _converted(cls, X: TableLike) -> "Features":
+    def _converted(cls, X: TableLike, keep_float32: bool) -> "Features":
         if hasattr(X, "toarray"):
             raise InputError("X is a sparse matrix. Pass X.toarray().")
         try:
@@ -52,6 +55,8 @@ class Features:
         columns = getattr(X, "columns", None)
         names = _numbered_names(cells.shape[1]) if columns is None else tuple(map(str, columns))
         index = pandas_index(X)
+        if keep_float32 and cells.dtype == np.float32 and cells.size and _is_finite(cells):
+            return cls(cells, names, index)
         features = cls(_as_numbers(cells, names, index), names, index)
         features._check_finite()
         return features
@@ -132,6 +137,10 @@ def winsor_share(n_rows: int) -> int:
 @lru_cache(maxsize=1)
 def _numbered_names(count: int) -> tuple[str, ...]:
     return tuple(map("x{}".format, range(count)))
+
+
+def _is_finite(cells: NDArray[Any]) -> bool:
+    return bool(np.isfinite(cells.min()) and np.isfinite(cells.max()))
 
 
 def _as_numbers(cells: NDArray[Any], names: tuple[str, ...], index: Any) -> NDArray[np.float64]:

@@ -43,7 +43,7 @@ def gla(
         >>> result.centroids.ravel().tolist(), result.labels.tolist(), result.sse
         ([0.5, 10.5], [0, 0, 1, 1], 1.0)
     """
-    features = Features.from_table(X, min_samples=1)
+    features = Features.from_table(X, min_samples=1, keep_float32=True)
     start = _checked_start(centroids, features)
     max_iter = check_count("max_iter", max_iter, 0, MAX_STEPS)
     rows = _checked_rows(features, start.n_samples)
@@ -81,7 +81,7 @@ def random_swap(
         >>> sorted(random_swap(X, 3, rng=0).centroids.ravel().tolist())
         [0.5, 10.5, 20.5]
     """
-    features = Features.from_table(X, min_samples=1)
+    features = Features.from_table(X, min_samples=1, keep_float32=True)
     n_clusters = check_count("n_clusters", n_clusters)
     if isinstance(n_swaps, str):
         check_choice("n_swaps, if not a number,", n_swaps, ("auto",))
@@ -119,7 +119,7 @@ def sweep(
         >>> sweep([[0], [1], [10], [11]], 4, rng=0).sse.tolist()
         [101.0, 1.0, 0.5, 0.0]
     """
-    features = Features.from_table(X, min_samples=1)
+    features = Features.from_table(X, min_samples=1, keep_float32=True)
     max_clusters = check_count("max_clusters", max_clusters)
     n_centroids = max_clusters * (max_clusters + 1) // 2
     rows = _checked_rows(features, max_clusters, n_kept=n_centroids)
@@ -152,8 +152,8 @@ def _checked_rows(features: Features, n_clusters: int, n_kept: int = 0) -> NDArr
     ):
         if count > limit:
             raise TooLargeError(f"Clustering takes at most {limit:,} {what}; got {count:,}.")
-    copy_bytes = 0 if features.values.flags.c_contiguous else 8 * n_features
-    row_bytes = 64 + 4 * n_features + n_clusters / 12 + copy_bytes
+    copy_bytes = 0 if features.values.flags.c_contiguous else features.values.itemsize * n_features
+    row_bytes = entry.row_bytes(n_features, n_clusters) + copy_bytes
     require_memory(
         n_rows * row_bytes + (80 * n_clusters + 8 * n_kept) * n_features,
         f"Clustering {n_rows:,} x {n_features:,} values into {n_clusters:,} clusters",

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
+_Rows: TypeAlias = NDArray[np.float32] | _Floats
 _Report: TypeAlias = Callable[[int], object] | None
 
 AUTO_SWAPS: int
@@ -12,16 +13,18 @@ MAX_ROWS: int
 MAX_FEATURES: int
 MAX_CLUSTERS: int
 
+def row_bytes(n_features: int, n_clusters: int) -> float: ...
 def gla(
-    rows: _Floats,
+    rows: _Rows,
     centroids: _Floats,
     labels: NDArray[np.int32],
     max_iter: int,
     n_threads: int,
     report: _Report,
 ) -> tuple[float, int]: ...
+def label(rows: _Rows, centroids: _Floats, labels: NDArray[np.int32], n_threads: int) -> None: ...
 def random_swap(
-    rows: _Floats,
+    rows: _Rows,
     centroids: _Floats,
     labels: NDArray[np.int32],
     n_swaps: int,
@@ -31,5 +34,5 @@ def random_swap(
     report: _Report,
 ) -> tuple[float, int]: ...
 def sweep(
-    rows: _Floats, sse: _Floats, centroids: _Floats, seed: int, n_threads: int, report: _Report
+    rows: _Rows, sse: _Floats, centroids: _Floats, seed: int, n_threads: int, report: _Report
 ) -> None: ...

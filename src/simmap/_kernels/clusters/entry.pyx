@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t, uint64_t
 from simmap._kernels.clusters cimport loops
 from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.loops cimport Solution
+from simmap._kernels.clusters.tracker cimport is_wide
 from simmap._kernels.runtime cimport OK, OUT_OF_MEMORY, Status, Watch, end_watch, start_watch
 
 AUTO_SWAPS = loops.AUTO_SWAPS
@@ -14,16 +15,32 @@ MAX_FEATURES = loops.MAX_FEATURES
 MAX_CLUSTERS = loops.MAX_CLUSTERS
 
 
+def row_bytes(Py_ssize_t n_features, Py_ssize_t n_clusters):
+    """About the memory that a run takes for each row, beside the row itself."""
+    if is_wide(n_features, n_clusters):
+        return 140 + 2 * n_features + 5 * n_clusters
+    return 76 + 4.2 * n_features + n_clusters // 12
+
+
 cdef class _Run:
     """A job that heeds Ctrl-C and reports its progress."""
 
     cdef Job job
     cdef Watch watch
-    cdef object report
+    cdef object report, rows
 
-    def __cinit__(self, const double[:, ::1] rows, int n_threads, report):
-        self.watch, self.report = start_watch(), report
-        self.job.rows, self.job.n_rows, self.job.n_features = &rows[0, 0], len(rows), rows.shape[1]
+    def __cinit__(self, rows, int n_threads, report):
+        cdef const float[:, ::1] singles
+        cdef const double[:, ::1] doubles
+        self.watch, self.report, self.rows = start_watch(), report, rows
+        self.job.single = rows.itemsize == 4
+        if self.job.single:
+            singles = rows
+            self.job.rows = &singles[0, 0]
+        else:
+            doubles = rows
+            self.job.rows = &doubles[0, 0]
+        self.job.n_rows, self.job.n_features = rows.shape
         self.job.n_threads, self.job.watch = n_threads, &self.watch
         if report is not None:
             self.job.report, self.job.listener = _pass_on, <void*> self
@@ -55,6 +72,15 @@ def gla(
         status = loops.gla(&run.job, max_iter, &solution)
     run.check(status)
     return solution.sse, solution.n_steps
+
+
+def label(rows, const double[:, ::1] centroids, int32_t[::1] labels, n_threads):
+    """Give each row its nearest centroid."""
+    cdef _Run run = _Run(rows, n_threads, None)
+    cdef Solution solution = Solution(len(centroids), <double*> &centroids[0, 0], &labels[0], 0, 0)
+    with nogil:
+        status = loops.label(&run.job, &solution)
+    run.check(status)
 
 
 def random_swap(

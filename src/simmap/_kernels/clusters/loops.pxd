@@ -26,6 +26,9 @@ cdef struct Solution:
 # Lloyd's algorithm from `solution.centroids`. A centroid without rows stays where it is.
 cdef Status gla(const Job* job, Py_ssize_t max_iter, Solution* solution) noexcept nogil
 
+# Only labels the rows, a part at a time, so that its memory does not grow with them.
+cdef Status label(const Job* job, Solution* solution) noexcept nogil
+
 # Clusters come back empty only if there are fewer distinct rows than clusters.
 cdef Status random_swap(
     const Job* job, Py_ssize_t n_swaps, bint guided, uint64_t seed, Solution* solution

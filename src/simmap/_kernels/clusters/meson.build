@@ -1,2 +1,4 @@
-built_once = ['nearest', 'partition', 'moves', 'loops', 'entry']
-built_per_instruction_set = ['screen']
+built_once = [
+  'tracker', 'nearest', 'partition', 'moves', 'swaps', 'subspace', 'sweeping', 'loops', 'entry',
+]
+built_per_instruction_set = ['screen', 'codes', 'sums']

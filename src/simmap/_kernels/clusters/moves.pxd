@@ -15,6 +15,13 @@ cdef struct Ranked:
     int32_t cluster
 
 
+# The chance in one cluster's trial split.
+cdef struct Draw:
+    Py_ssize_t offset  # of its sample
+    Py_ssize_t seed  # the row that the new half starts from
+    double blur
+
+
 # Chooses where centroids are wanted and which can be spared, in a measured partition.
 cdef struct Guide:
     Partition* partition
@@ -24,9 +31,10 @@ cdef struct Guide:
     double* worst_errors  # per cluster: its farthest row's
     int32_t* partners  # per cluster: the cheapest to merge it with
     Fate* fates
+    Draw* draws
     Ranked* ranking
     double* sites  # per cluster: where a second centroid would go
-    double* halves  # in a trial split: the half that stays, then both halves' sums
+    double* halves  # per thread, in a trial split: the half that stays, then both halves' sums
 
 
 cdef void open_guide(Guide* guide, Partition* partition, uint64_t seed, Arena* arena) noexcept nogil

@@ -1,18 +1,23 @@
 """Guided moves: split the clusters that gain most by it, and merge those that lose least."""
 
+from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from simmap._kernels.clusters.distance cimport squared_distance
-from simmap._kernels.clusters.partition cimport Partition, centroid_of, place_centroid, row_of
+from simmap._kernels.clusters.distance cimport Rows, copy_row, row_error, squared_distance, value_at
+from simmap._kernels.clusters.partition cimport Partition, centroid_of, place_centroid
 from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
 
 cdef enum:
     SPLIT_SAMPLE = 96  # rows of a cluster that a trial split looks at
     SPLIT_ITERATIONS = 4
+
+
+cdef inline Py_ssize_t _halves_length(const Partition* partition) noexcept nogil:
+    return 3 * partition.n_features + 16  # with a gap, so that threads share no cache line
 
 
 cdef void open_guide(
@@ -27,7 +32,10 @@ cdef void open_guide(
     guide.fates = <Fate*> allocate(arena, capacity * sizeof(Fate))
     guide.ranking = <Ranked*> allocate(arena, capacity * sizeof(Ranked))
     guide.sites = <double*> allocate(arena, capacity * n_features * sizeof(double))
-    guide.halves = <double*> allocate(arena, 3 * n_features * sizeof(double))
+    guide.draws = <Draw*> allocate(arena, capacity * sizeof(Draw))
+    guide.halves = <double*> allocate(
+        arena, partition.tracker.n_threads * _halves_length(partition) * sizeof(double)
+    )
 
 
 cdef int _lowest_first(const void* first, const void* second) noexcept nogil:
@@ -67,36 +75,31 @@ cdef Py_ssize_t _draw_by_error(Guide* guide, Py_ssize_t cluster) noexcept nogil:
     return members[partition.sizes[cluster] - 1]
 
 
-cdef double _try_split(Guide* guide, Py_ssize_t cluster) noexcept nogil:
+cdef double _try_split(Guide* guide, Py_ssize_t cluster, Draw draw, double* home) noexcept nogil:
     """Set the cluster's site by 2-means on a sample of its rows, and estimate the fall in SSE."""
     cdef const Partition* partition = guide.partition
     cdef Py_ssize_t n_features = partition.n_features, size = partition.sizes[cluster]
     cdef Py_ssize_t n_sampled = min(size, <Py_ssize_t> SPLIT_SAMPLE), n_leaving, i, j
-    cdef Py_ssize_t offset = random_below(&guide.random_state, size)
-    cdef Py_ssize_t seed = _draw_by_error(guide, cluster)
     cdef const int32_t* members = guide.members + guide.member_starts[cluster]
-    cdef const double* rows[SPLIT_SAMPLE]
+    cdef int32_t sample[SPLIT_SAMPLE]
+    cdef Rows rows = partition.rows
     cdef double* site = guide.sites + cluster * n_features
-    cdef double* home = guide.halves
-    cdef double* sums = guide.halves + n_features
+    cdef double* sums = home + n_features
     cdef double gain = 0
     cdef bint leaves
     for i in range(n_sampled):
-        rows[i] = row_of(partition, members[(i * size + offset) // n_sampled])
+        sample[i] = members[(i * size + draw.offset) // n_sampled]
     memcpy(home, centroid_of(partition, cluster), n_features * sizeof(double))
-    memcpy(site, row_of(partition, seed), n_features * sizeof(double))
+    copy_row(&rows, draw.seed, site)
 
     for _ in range(SPLIT_ITERATIONS):
         memset(sums, 0, 2 * n_features * sizeof(double))
         n_leaving = 0
         for i in range(n_sampled):
-            leaves = (
-                squared_distance(rows[i], site, n_features)
-                < squared_distance(rows[i], home, n_features)
-            )
+            leaves = row_error(&rows, sample[i], site) < row_error(&rows, sample[i], home)
             n_leaving += leaves
             for j in range(n_features):
-                sums[leaves * n_features + j] += rows[i][j]
+                sums[leaves * n_features + j] += value_at(&rows, sample[i], j)
         if n_leaving == 0 or n_leaving == n_sampled:
             break
         for j in range(n_features):
@@ -107,22 +110,24 @@ cdef double _try_split(Guide* guide, Py_ssize_t cluster) noexcept nogil:
     return gain
 
 
-cdef double _try_outpost(Guide* guide, Py_ssize_t cluster, double to_beat) noexcept nogil:
+cdef double _try_outpost(
+    Guide* guide, Py_ssize_t cluster, double to_beat, double* outpost
+) noexcept nogil:
     """Move the site to the farthest row if that gains more. A sample misses a few far rows."""
     cdef const Partition* partition = guide.partition
     cdef const int32_t* members = guide.members + guide.member_starts[cluster]
     cdef Py_ssize_t i = 0, n_features = partition.n_features
     cdef double error, worst = guide.worst_errors[cluster], gain = 0
+    # A row less than half as far from the centroid cannot be nearer to the outpost. Rows that are
+    # not far at all are left to the sample.
+    cdef double far = max(worst / 4, 2 * partition.errors[cluster] / partition.sizes[cluster])
     while partition.row_errors[members[i]] < worst:
         i += 1
-    cdef const double* outpost = row_of(partition, members[i])
+    copy_row(&partition.rows, members[i], outpost)
     for i in range(partition.sizes[cluster]):
         error = partition.row_errors[members[i]]
-        # A row less than half as far from the centroid cannot be nearer to the outpost.
-        if 4 * error > worst:
-            gain += max(
-                error - squared_distance(row_of(partition, members[i]), outpost, n_features), 0.0
-            )
+        if error > far:
+            gain += max(error - row_error(&partition.rows, members[i], outpost), 0.0)
     if gain < to_beat:
         return to_beat
     memcpy(guide.sites + cluster * n_features, outpost, n_features * sizeof(double))
@@ -153,19 +158,32 @@ cdef Py_ssize_t _shortlist(Guide* guide, Py_ssize_t count, double noise) noexcep
     return min(n_ranked, n_large + count // 2 + 1)
 
 
+cdef void _rate_site(Guide* guide, Py_ssize_t place, int thread) noexcept nogil:
+    cdef double* room = guide.halves + thread * _halves_length(guide.partition)
+    cdef Py_ssize_t cluster = guide.ranking[place].cluster
+    cdef double gain = _try_split(guide, cluster, guide.draws[place], room)
+    guide.ranking[place].score = -_try_outpost(guide, cluster, gain, room) * guide.draws[place].blur
+
+
 cdef void add_centroids(Guide* guide, Py_ssize_t count, double noise) noexcept nogil:
     cdef Partition* partition = guide.partition
     cdef Ranked* ranking = guide.ranking
     cdef Py_ssize_t i, cluster, n_features = partition.n_features
-    cdef double gain
+    cdef int n_threads = partition.tracker.n_threads
+    if should_stop(partition.tracker.watch):
+        return
     _list_members(guide)
     cdef Py_ssize_t n_ranked = _shortlist(guide, count, noise)
     for i in range(n_ranked):
-        if should_stop(partition.tracker.watch):
-            return
         cluster = ranking[i].cluster
-        gain = _try_outpost(guide, cluster, _try_split(guide, cluster))
-        ranking[i].score = -gain * _blur(guide, noise)
+        guide.draws[i].offset = random_below(&guide.random_state, partition.sizes[cluster])
+        guide.draws[i].seed = _draw_by_error(guide, cluster)
+        guide.draws[i].blur = _blur(guide, noise)
+    for i in prange(n_ranked, num_threads=n_threads, schedule="dynamic"):
+        if not should_stop(partition.tracker.watch):
+            _rate_site(guide, i, threadid())
+    if should_stop(partition.tracker.watch):
+        return
     qsort(ranking, n_ranked, sizeof(Ranked), _lowest_first)
     for i in range(min(count, n_ranked)):
         place_centroid(

@@ -1,45 +1,5 @@
-from libc.stdint cimport int32_t, uint64_t
-
-from simmap._kernels.clusters.job cimport Job
-from simmap._kernels.clusters.screen cimport Scratch, Screen
-from simmap._kernels.runtime cimport Arena, Watch
+from simmap._kernels.clusters.tracker cimport Tracker
 
 
-cdef enum:
-    VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
-
-
-# Keeps every row's nearest centroid up to date as centroids move, appear and go.
-cdef struct Tracker:
-    # The answer: the nearest centroid in float64, the first of equals. `moved` lists the rows
-    # whose label the last call changed, in ascending order; the first call moves them from -1.
-    int32_t* labels
-    int32_t* moved
-    int32_t* moved_from
-    Py_ssize_t n_moved
-
-    Screen screen
-    Py_ssize_t n_rows
-    Py_ssize_t n_blocks
-    int n_threads
-    Watch* watch
-    Scratch** scratch  # one for each thread
-    double* last_seen  # the centroids at the last call
-    uint64_t* row_marks
-    int32_t* former_labels
-    int32_t* bucket_starts
-    # Since the rows were last grouped into blocks.
-    double work
-    Py_ssize_t turnover
-
-
-# No centroid may stray far outside the span of the rows and the `n_start` rows of `start`.
-cdef void open_tracker(
-    Tracker* tracker,
-    const Job* job,
-    Py_ssize_t capacity,
-    const double* start,
-    Py_ssize_t n_start,
-    Arena* arena,
-) noexcept nogil
+# No centroid may stray far outside the span of the rows and the first call's centroids.
 cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil

@@ -3,6 +3,7 @@
 Rows are grouped into blocks by cluster, and by how close they are to leaving it. A block then has
 few centroids nearby, and the screen skips the others until they have moved enough to matter. The
 grouping affects only the speed, so it may follow float32 values that differ between processors.
+Rows with many features are not grouped: each has bounds of its own.
 """
 
 from cython.parallel cimport prange
@@ -10,11 +11,10 @@ from libc.math cimport INFINITY, frexp, ldexp, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from simmap._kernels.clusters.distance cimport squared_distance
-from simmap._kernels.clusters.job cimport Job
+from simmap._kernels.clusters.codes cimport CHUNK, MOST_TOGETHER, CodeFunctions
+from simmap._kernels.clusters.distance cimport Rows, row_error, squared_distance
 from simmap._kernels.clusters.screen cimport (
     BLOCK,
-    WIDEST,
     Block,
     Move,
     Scratch,
@@ -22,121 +22,45 @@ from simmap._kernels.clusters.screen cimport (
     ScreenFunctions,
     lowest_bit,
 )
+from simmap._kernels.clusters.tracker cimport N_SHELLS, VALUES_PER_THREAD, Tracker
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.runtime cimport Arena, allocate, should_stop
+from simmap._kernels.runtime cimport should_stop
 
 
 cdef enum:
-    BLOCKS_PER_THREAD = 4
     WORK_BETWEEN_CHECKS = 1000000
-    N_SHELLS = 16  # grades of clearance within a cluster, in powers of two
     LOWEST_SHELL = -10
     COPY_COST = 60  # of a block, in centroids measured against it
 
 cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
+cdef const CodeFunctions** _coding = <const CodeFunctions**> bind("clusters.codes")
 cdef float FROM_AFAR = 2.0 ** 120  # a drift that uses up any slack
 
 
-cdef void open_tracker(
-    Tracker* tracker,
-    const Job* job,
-    Py_ssize_t capacity,
-    const double* start,
-    Py_ssize_t n_start,
-    Arena* arena,
-) noexcept nogil:
-    cdef Screen* screen = &tracker.screen
-    cdef const double* rows = job.rows
-    cdef Py_ssize_t n_rows = job.n_rows, n_features = job.n_features
-    cdef Py_ssize_t i, n_blocks = (n_rows + BLOCK - 1) // BLOCK
-    memset(tracker, 0, sizeof(Tracker))
-    tracker.n_rows, tracker.n_blocks, tracker.watch = n_rows, n_blocks, job.watch
-    tracker.n_threads = max(1, min(
-        job.n_threads,
-        n_blocks // BLOCKS_PER_THREAD,
-        n_rows * (n_features + 4) * (1 + capacity // 32) // VALUES_PER_THREAD,
-    ))
-    screen.rows, screen.n_features, screen.squared_distance = rows, n_features, squared_distance
-    # Each feature rounds the distance by 2^-24 of at most 2(|x|² + |c|²), and the row's norm by
-    # 2^-24 of |x|². The rest covers the conversion, the limit's arithmetic and float64's rounding.
-    screen.rounding = ldexp(3 * n_features + 16, -24)
-    screen.slack_stride = (capacity + 63) // 64 * 64
-    _allocate(tracker, capacity, arena)
-    if arena.failed:
-        return
+cdef double _spread(const Tracker* tracker, Rows rows, Py_ssize_t n_rows) noexcept nogil:
+    """The sum of the squared distances from the origin."""
+    cdef Py_ssize_t row
+    cdef double total = 0
+    for row in prange(n_rows, num_threads=tracker.n_threads, schedule="static"):
+        total += row_error(&rows, row, tracker.screen.origin)
+    return total
 
-    _choose_origin(tracker)
+
+cdef void _begin(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Py_ssize_t i
     cdef int exponent
-    frexp(sqrt(_spread(tracker, rows, n_rows) + _spread(tracker, start, n_start)), &exponent)
+    cdef double spread = _spread(tracker, Rows(centroids, False, screen.n_features), n_clusters)
+    # The bounds of wide rows hold at any scale, so one row will do.
+    spread += _spread(tracker, screen.rows, 1 if tracker.is_wide else tracker.n_rows)
+    frexp(sqrt(spread), &exponent)
     # Norms stay under 2^40, which leaves float32 room for their squares and for much smaller ones.
     # The cap makes a near tie of whatever would underflow in float64.
     screen.scale = ldexp(1, min(40 - exponent, 450))
-    for i in range(screen.slack_stride):
-        screen.drift[i] = -INFINITY
-    for i in range(n_rows):
-        tracker.labels[i] = -1
-        screen.blocks[i // BLOCK].rows[i % BLOCK] = i
-    _fill_blocks(tracker)
-
-
-cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcept nogil:
-    cdef Screen* screen = &tracker.screen
-    cdef Py_ssize_t n_blocks = tracker.n_blocks, width = screen.n_features + 1
-    cdef Py_ssize_t room = capacity + WIDEST
-    cdef Py_ssize_t most_rows = (n_blocks // tracker.n_threads + 1) * BLOCK
-    cdef Scratch* scratch
-    cdef int thread
-    tracker.labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.former_labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.moved = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.moved_from = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.row_marks = <uint64_t*> allocate(arena, n_blocks * sizeof(uint64_t))
-    tracker.bucket_starts = <int32_t*> allocate(arena, (capacity * N_SHELLS + 1) * sizeof(int32_t))
-    screen.origin = <double*> allocate(arena, width * sizeof(double))
-    tracker.last_seen = <double*> allocate(arena, capacity * width * sizeof(double))
-    screen.points = <float*> allocate(arena, n_blocks * BLOCK * width * sizeof(float))
-    screen.probes = <float*> allocate(arena, capacity * width * sizeof(float))
-    screen.drift = <float*> allocate(arena, screen.slack_stride * sizeof(float))
-    screen.slack = <float*> allocate(arena, n_blocks * screen.slack_stride * sizeof(float))
-    screen.blocks = <Block*> allocate(arena, n_blocks * sizeof(Block))
-    tracker.scratch = <Scratch**> allocate(arena, tracker.n_threads * sizeof(Scratch*))
-    for thread in range(tracker.n_threads):
-        scratch = <Scratch*> allocate(arena, sizeof(Scratch))
-        if arena.failed:
-            return
-        scratch.candidates = <int32_t*> allocate(arena, room * sizeof(int32_t))
-        scratch.probes = <float*> allocate(arena, capacity * width * sizeof(float))
-        scratch.gaps = <float*> allocate(arena, room * sizeof(float))
-        scratch.distances = <float*> allocate(arena, room * BLOCK * sizeof(float))
-        scratch.moves = <Move*> allocate(arena, most_rows * sizeof(Move))
-        tracker.scratch[thread] = scratch
-
-
-cdef inline double _median(double a, double b, double c) noexcept nogil:
-    return max(min(a, b), min(max(a, b), c))
-
-
-cdef void _choose_origin(Tracker* tracker) noexcept nogil:
-    """Centre on a median of medians of nine rows, which a wild value cannot drag from the rest."""
-    cdef const double* rows[9]
-    cdef Py_ssize_t i, n_features = tracker.screen.n_features
-    for i in range(9):
-        rows[i] = tracker.screen.rows + (2 * i + 1) * tracker.n_rows // 18 * n_features
-    for i in range(n_features):
-        tracker.screen.origin[i] = _median(
-            _median(rows[0][i], rows[3][i], rows[6][i]),
-            _median(rows[1][i], rows[4][i], rows[7][i]),
-            _median(rows[2][i], rows[5][i], rows[8][i]),
-        )
-
-
-cdef double _spread(const Tracker* tracker, const double* rows, Py_ssize_t n_rows) noexcept nogil:
-    """The sum of the squared distances from the origin."""
-    cdef Py_ssize_t row, n_features = tracker.screen.n_features
-    cdef double total = 0
-    for row in prange(n_rows, num_threads=tracker.n_threads, schedule="static"):
-        total += squared_distance(rows + row * n_features, tracker.screen.origin, n_features)
-    return total
+    if not tracker.is_wide:
+        for i in range(tracker.n_rows):
+            screen.blocks[i // BLOCK].rows[i % BLOCK] = i
+        _fill_blocks(tracker)
 
 
 cdef void _fill_block(Tracker* tracker, Py_ssize_t index) noexcept nogil:
@@ -203,34 +127,72 @@ cdef bint _worth_regrouping(const Tracker* tracker) noexcept nogil:
     return tracker.work > 2 * price and tracker.turnover > tracker.n_rows // 16
 
 
+cdef void _note_centroid(Tracker* tracker, Py_ssize_t c) noexcept nogil:
+    cdef Screen* screen = &tracker.screen
+    cdef Py_ssize_t n_features = screen.n_features, row_bytes = n_features * sizeof(double)
+    cdef const double* centroid = screen.centroids + c * n_features
+    cdef double* seen = tracker.last_seen + c * n_features
+    cdef Rows centroids = Rows(screen.centroids, False, n_features)
+    if c >= screen.n_clusters:
+        screen.drift[c] = FROM_AFAR
+    elif memcmp(centroid, seen, row_bytes):
+        screen.drift[c] = <float> (
+            sqrt(squared_distance(centroid, seen, n_features)) * screen.scale * 1.000001
+        )
+    else:
+        screen.drift[c] = 0
+        return
+    memcpy(seen, centroid, row_bytes)
+    if tracker.is_wide:
+        _coding[0].encode(&tracker.codes, &centroids, c, screen.origin, &tracker.codes.centroids)
+    else:
+        _functions[0].load_probe(screen, c)
+
+
 cdef void _note_centroids(
     Tracker* tracker, const double* centroids, Py_ssize_t n_clusters
 ) noexcept nogil:
     cdef Screen* screen = &tracker.screen
-    cdef Py_ssize_t c, n_features = screen.n_features, row_bytes = n_features * sizeof(double)
-    cdef const double* centroid
-    cdef double* seen
+    cdef Py_ssize_t c
     screen.centroids = centroids
-    for c in range(n_clusters):
-        centroid, seen = centroids + c * n_features, tracker.last_seen + c * n_features
-        if c >= screen.n_clusters:
-            screen.drift[c] = FROM_AFAR
-        elif memcmp(centroid, seen, row_bytes):
-            screen.drift[c] = <float> (
-                sqrt(squared_distance(centroid, seen, n_features)) * screen.scale * 1.000001
-            )
-        else:
-            screen.drift[c] = 0
-            continue
-        memcpy(seen, centroid, row_bytes)
-        _functions[0].load_probe(screen, c)
+    if tracker.n_threads == 1 or n_clusters * screen.n_features < 2 * VALUES_PER_THREAD:
+        for c in range(n_clusters):
+            _note_centroid(tracker, c)
+    else:
+        for c in prange(n_clusters, num_threads=tracker.n_threads, schedule="static"):
+            _note_centroid(tracker, c)
     for c in range(n_clusters, screen.n_clusters):
         screen.drift[c] = FROM_AFAR
     screen.n_clusters = n_clusters
 
 
-cdef Py_ssize_t _update_share(const Tracker* tracker, int thread) noexcept nogil:
+cdef void _update_wide_share(const Tracker* tracker, int thread, bint is_first) noexcept nogil:
+    cdef const Screen* screen = &tracker.screen
+    cdef Py_ssize_t first = tracker.n_rows * thread // tracker.n_threads, row, end
+    cdef Py_ssize_t stop = tracker.n_rows * (thread + 1) // tracker.n_threads
+    # Rows are encoded as they are first needed, a few at a time so that they are still in cache.
+    cdef Py_ssize_t count = BLOCK if screen.n_features <= 4 * CHUNK else MOST_TOGETHER
+    cdef double work = 0
+    tracker.scratch[thread].n_moves = 0
+    while first < stop:
+        end = min(first + count, stop)
+        for row in range(first, end if is_first else first):
+            _coding[0].encode(&tracker.codes, &screen.rows, row, screen.origin, &tracker.codes.rows)
+        work += _cost(tracker, _coding[0].update_rows(
+            screen, &tracker.codes, first, end, tracker.scratch[thread]
+        ))
+        if work > BLOCK * WORK_BETWEEN_CHECKS:
+            if should_stop(tracker.watch):
+                break
+            work = 0
+        first = end
+
+
+cdef Py_ssize_t _update_share(const Tracker* tracker, int thread, bint is_first) noexcept nogil:
     """Update one run of blocks. It is always the same, and so stays in the thread's cache."""
+    if tracker.is_wide:
+        _update_wide_share(tracker, thread, is_first)
+        return 0
     cdef Screen screen = tracker.screen
     cdef Scratch* scratch = tracker.scratch[thread]
     cdef Py_ssize_t between_checks = <Py_ssize_t> (WORK_BETWEEN_CHECKS / _cost(tracker, 1))
@@ -278,16 +240,18 @@ cdef void track(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters
     cdef Py_ssize_t c, n_measured = 0, n_before = tracker.screen.n_clusters
     cdef int thread
     tracker.n_moved = 0
-    if _worth_regrouping(tracker) and not should_stop(tracker.watch):
+    if n_before == 0:
+        _begin(tracker, centroids, n_clusters)
+    elif _worth_regrouping(tracker) and not should_stop(tracker.watch):
         _regroup(tracker)
     if should_stop(tracker.watch):
         return
     _note_centroids(tracker, centroids, n_clusters)
     if tracker.n_threads == 1:
-        n_measured = _update_share(tracker, 0)
+        n_measured = _update_share(tracker, 0, n_before == 0)
     else:
         for thread in prange(tracker.n_threads, num_threads=tracker.n_threads, schedule="static"):
-            n_measured += _update_share(tracker, thread)
+            n_measured += _update_share(tracker, thread, n_before == 0)
     for c in range(n_clusters, n_before):
         tracker.screen.drift[c] = -INFINITY
     _collect_moves(tracker)

@@ -1,15 +1,16 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memmove
 
+from simmap._kernels.clusters.distance cimport Rows
 from simmap._kernels.clusters.job cimport Job
-from simmap._kernels.clusters.nearest cimport Tracker
+from simmap._kernels.clusters.tracker cimport Tracker
 from simmap._kernels.runtime cimport Arena
 
 
 # Rows, centroids, and which rows each centroid has. Change `centroids` and `n_clusters` at will,
 # then call `repartition`.
 cdef struct Partition:
-    const double* rows
+    Rows rows
     Py_ssize_t n_rows
     Py_ssize_t n_features
     Py_ssize_t capacity
@@ -23,23 +24,22 @@ cdef struct Partition:
     double sse
 
     Tracker tracker
-    double* sums  # per cluster: the running sums of its rows
+    double* sums  # per cluster: the first three arrays of its `Sums`
     double* means
-    bint* doubtful  # the clusters whose sums have lost digits that matter
-    bint sums_behind  # the last `repartition`'s moves are not in the sums and means yet
+    # The rows that the last `repartition` moved, by cluster.
+    Py_ssize_t* n_changes
+    Py_ssize_t* change_ends
+    int32_t* changes
+    bint sums_behind  # they are not in the sums and means yet
+    # What the last `measure` saw.
     double* measured_centroids
-    bint* needs_measuring
-    bint* unsettled  # the clusters that the last `repartition` changed
+    int32_t* measured_in  # per row: its cluster, from 1
+    bint* has_moved
 
 
-# Starts with `n_start` centroids. Allocates from `arena`, which the caller checks and releases.
+# Starts with no centroids. Allocates from `arena`, which the caller checks and releases.
 cdef void open_partition(
-    Partition* partition,
-    const Job* job,
-    Py_ssize_t capacity,
-    const double* start,
-    Py_ssize_t n_start,
-    Arena* arena,
+    Partition* partition, const Job* job, Py_ssize_t capacity, Arena* arena
 ) noexcept nogil
 
 # Gives each row to its nearest centroid, and returns how many rows changed cluster.
@@ -52,6 +52,9 @@ cdef double move_centroids(Partition* partition, double step) noexcept nogil
 # Brings the errors up to date, and returns the SSE.
 cdef double measure(Partition* partition) noexcept nogil
 
+# The SSE to several digits, mostly without reading the rows, from their SSE about any `centre`.
+cdef double estimate_sse(Partition* partition, const double* centre, double total) noexcept nogil
+
 
 cdef inline double* centroid_of(const Partition* partition, Py_ssize_t cluster) noexcept nogil:
     return partition.centroids + cluster * partition.n_features
@@ -63,5 +66,5 @@ cdef inline void place_centroid(
     memmove(centroid_of(partition, cluster), point, partition.n_features * sizeof(double))
 
 
-cdef inline const double* row_of(const Partition* partition, Py_ssize_t row) noexcept nogil:
-    return partition.rows + row * partition.n_features
+cdef inline size_t codebook_bytes(const Partition* partition) noexcept nogil:
+    return partition.n_clusters * partition.n_features * sizeof(double)

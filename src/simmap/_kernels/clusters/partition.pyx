@@ -6,111 +6,95 @@ even that, so the sum is taken afresh once such a value has left.
 """
 
 from cython.parallel cimport prange
-from libc.math cimport fabs, fma
+from libc.stdint cimport int32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from simmap._kernels.clusters.distance cimport squared_distance
+from simmap._kernels.clusters.distance cimport row_error, squared_distance
 from simmap._kernels.clusters.job cimport Job
-from simmap._kernels.clusters.nearest cimport VALUES_PER_THREAD, Tracker, open_tracker, track
-from simmap._kernels.clusters.screen cimport SUM_PARTS, ScreenFunctions, prefetch
+from simmap._kernels.clusters.nearest cimport track
+from simmap._kernels.clusters.sums cimport SUM_STEP, SumFunctions, Sums
+from simmap._kernels.clusters.tracker cimport VALUES_PER_THREAD, Tracker, open_tracker
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport Arena, allocate, should_stop
 
 
 cdef enum:
-    ROWS_AHEAD = 8  # prefetched
+    SLICE = 1024  # features whose sums stay in the first-level cache
 
-cdef const ScreenFunctions** _functions = <const ScreenFunctions**> bind("clusters.screen")
+cdef const SumFunctions** _functions = <const SumFunctions**> bind("clusters.sums")
+
+
+cdef inline Py_ssize_t _padded(Py_ssize_t n_features) noexcept nogil:
+    return (n_features + SUM_STEP - 1) // SUM_STEP * SUM_STEP
 
 
 cdef void open_partition(
-    Partition* partition,
-    const Job* job,
-    Py_ssize_t capacity,
-    const double* start,
-    Py_ssize_t n_start,
-    Arena* arena,
+    Partition* partition, const Job* job, Py_ssize_t capacity, Arena* arena
 ) noexcept nogil:
     cdef Py_ssize_t n_rows = job.n_rows, n_features = job.n_features
-    cdef size_t codebook_bytes = capacity * n_features * sizeof(double)
-    partition.rows, partition.n_rows, partition.n_features = job.rows, n_rows, n_features
-    partition.capacity, partition.n_clusters, partition.sse = capacity, n_start, 0
-    partition.sums_behind = False
-    partition.centroids = <double*> allocate(arena, codebook_bytes)
-    partition.measured_centroids = <double*> allocate(arena, codebook_bytes)
-    partition.means = <double*> allocate(arena, codebook_bytes)
-    partition.sums = <double*> allocate(arena, SUM_PARTS * codebook_bytes)
-    partition.doubtful = <bint*> allocate(arena, capacity * sizeof(bint))
+    cdef size_t n_bytes = capacity * n_features * sizeof(double)
+    partition.centroids = <double*> allocate(arena, n_bytes)
+    partition.measured_centroids = <double*> allocate(arena, n_bytes)
+    partition.means = <double*> allocate(arena, n_bytes)
+    partition.sums = <double*> allocate(arena, 3 * capacity * _padded(n_features) * sizeof(double))
     partition.sizes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
     partition.errors = <double*> allocate(arena, capacity * sizeof(double))
-    partition.needs_measuring = <bint*> allocate(arena, capacity * sizeof(bint))
-    partition.unsettled = <bint*> allocate(arena, capacity * sizeof(bint))
+    partition.has_moved = <bint*> allocate(arena, capacity * sizeof(bint))
+    partition.n_changes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
+    partition.change_ends = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
+    partition.changes = <int32_t*> allocate(arena, 2 * n_rows * sizeof(int32_t))
     partition.row_errors = <double*> allocate(arena, n_rows * sizeof(double))
-    open_tracker(&partition.tracker, job, capacity, start, n_start, arena)
-    partition.labels = partition.tracker.labels
-    if n_start and not arena.failed:
-        memcpy(partition.centroids, start, n_start * n_features * sizeof(double))
+    partition.measured_in = <int32_t*> allocate(arena, n_rows * sizeof(int32_t))
+    open_tracker(&partition.tracker, job, capacity, arena)
+    partition.rows, partition.labels = partition.tracker.screen.rows, partition.tracker.labels
+    partition.n_rows, partition.n_features = n_rows, n_features
+    partition.capacity, partition.n_clusters, partition.sse = capacity, 0, 0
+    partition.sums_behind = False
 
 
-cdef inline double* _sums_of(const Partition* partition, Py_ssize_t cluster) noexcept nogil:
-    return partition.sums + SUM_PARTS * cluster * partition.n_features
-
-
-cdef void _update_sums(Partition* partition, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
-    """Apply the latest moves to the sums of the clusters from `first` to `stop`."""
+cdef void _list_changes(Partition* partition) noexcept nogil:
+    """Sort the latest moves by cluster: i where row i joined, and ~i where it left."""
     cdef const Tracker* tracker = &partition.tracker
-    cdef Py_ssize_t i, source, target, n_features = partition.n_features
-    cdef const double* row
+    cdef Py_ssize_t* ends = partition.change_ends
+    cdef Py_ssize_t i, cluster, start = 0
+    for cluster in range(partition.capacity):
+        ends[cluster] = start
+        start += partition.n_changes[cluster]
     for i in range(tracker.n_moved):
-        if i + ROWS_AHEAD < tracker.n_moved:
-            row = row_of(partition, tracker.moved[i + ROWS_AHEAD])
-            prefetch(row)
-            prefetch(row + n_features - 1)
-        row = row_of(partition, tracker.moved[i])
-        source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
-        if first <= source < stop:
-            _functions[0].accumulate(_sums_of(partition, source), row, n_features, True)
-        if first <= target < stop:
-            _functions[0].accumulate(_sums_of(partition, target), row, n_features, False)
+        cluster = tracker.labels[tracker.moved[i]]
+        partition.changes[ends[cluster]] = tracker.moved[i]
+        ends[cluster] += 1
+        cluster = tracker.moved_from[i]
+        if cluster >= 0:
+            partition.changes[ends[cluster]] = ~tracker.moved[i]
+            ends[cluster] += 1
 
 
-cdef void _clear_sums(Partition* partition, Py_ssize_t cluster) noexcept nogil:
-    memset(_sums_of(partition, cluster), 0, SUM_PARTS * partition.n_features * sizeof(double))
-
-
-cdef bint _update_mean(Partition* partition, Py_ssize_t cluster) noexcept nogil:
-    """Say whether a sum may be off by more than its last bit."""
-    cdef Py_ssize_t i, n_features = partition.n_features
-    cdef double* sums = _sums_of(partition, cluster)
-    cdef double* mean = partition.means + cluster * n_features
-    cdef double size = partition.sizes[cluster]
-    cdef bint doubtful = False
-    if size == 0:
-        _clear_sums(partition, cluster)
-        return False
-    for i in range(n_features):
-        doubtful |= sums[2 * n_features + i] > fabs(sums[i] + sums[n_features + i])
-        mean[i] = (sums[i] + sums[n_features + i]) / size
-        # Adding the division's remainder makes the mean of equal rows exactly that row.
-        if sums[n_features + i] != 0:
-            mean[i] += (fma(-mean[i], size, sums[i]) + sums[n_features + i]) / size
-    return doubtful
-
-
-cdef void _sum_afresh(Partition* partition) noexcept nogil:
-    cdef Py_ssize_t cluster, row, n_features = partition.n_features
-    for cluster in range(partition.capacity):
-        if partition.doubtful[cluster]:
-            _clear_sums(partition, cluster)
-    for row in range(partition.n_rows):
-        cluster = partition.labels[row]
-        if cluster >= 0 and partition.doubtful[cluster]:
-            _functions[0].accumulate(
-                _sums_of(partition, cluster), row_of(partition, row), n_features, False
-            )
-    for cluster in range(partition.capacity):
-        if partition.doubtful[cluster]:
-            _update_mean(partition, cluster)
+cdef void _update_slice(Partition* partition, Py_ssize_t cluster, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t n_features = partition.n_features, size = partition.sizes[cluster]
+    cdef Py_ssize_t part, stop = min(first + SLICE, n_features)
+    cdef Py_ssize_t count = partition.n_changes[cluster], stride = _padded(n_features)
+    cdef double* high = partition.sums + 3 * cluster * stride
+    cdef double* means = partition.means + cluster * n_features
+    cdef Sums sums = Sums(high, high + stride, high + 2 * stride, means)
+    cdef const int32_t* changes = partition.changes + partition.change_ends[cluster] - count
+    if size and not _functions[0].update(sums, &partition.rows, changes, count, first, stop, size):
+        return
+    # Start again from the cluster's rows, if it has any.
+    for part in range(3):
+        memset(high + part * stride + first, 0, (stop - first) * sizeof(double))
+    cdef int32_t members[256]
+    cdef int32_t row = 0
+    while size:
+        count = 0
+        while count < min(size, 256):
+            members[count] = row
+            count += partition.labels[row] == cluster
+            row += 1
+        _functions[0].update(
+            sums, &partition.rows, members, count, first, stop, partition.sizes[cluster]
+        )
+        size -= count
 
 
 cdef void _catch_up(Partition* partition) noexcept nogil:
@@ -118,26 +102,21 @@ cdef void _catch_up(Partition* partition) noexcept nogil:
     if not partition.sums_behind:
         return
     partition.sums_behind = False
-    cdef Py_ssize_t cluster, capacity = partition.capacity
-    cdef bint any_doubtful = False
-    cdef int share, n_threads = partition.tracker.n_threads
-    cdef int n_shares = min(
-        n_threads, partition.tracker.n_moved * partition.n_features // VALUES_PER_THREAD
-    )
-    if n_shares <= 1:
-        _update_sums(partition, 0, capacity)
-    else:
-        for share in prange(n_shares, num_threads=n_threads, schedule="static"):
-            _update_sums(
-                partition, capacity * share // n_shares, capacity * (share + 1) // n_shares
-            )
-    for cluster in range(capacity):
-        partition.doubtful[cluster] = (
-            partition.unsettled[cluster] and _update_mean(partition, cluster)
-        )
-        any_doubtful |= partition.doubtful[cluster]
-    if any_doubtful:
-        _sum_afresh(partition)
+    _list_changes(partition)
+    cdef Py_ssize_t task, n_slices = (partition.n_features + SLICE - 1) // SLICE
+    cdef Py_ssize_t n_tasks = partition.capacity * n_slices
+    cdef int n_threads = partition.tracker.n_threads
+    if n_threads == 1 or partition.tracker.n_moved * partition.n_features < 2 * VALUES_PER_THREAD:
+        for task in range(n_tasks):
+            if partition.n_changes[task // n_slices]:
+                _update_slice(partition, task // n_slices, task % n_slices * SLICE)
+        return
+    for task in prange(
+        n_tasks, num_threads=n_threads, schedule="dynamic",
+        chunksize=1 + n_tasks // (16 * n_threads),
+    ):
+        if partition.n_changes[task // n_slices]:
+            _update_slice(partition, task // n_slices, task % n_slices * SLICE)
 
 
 cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
@@ -145,15 +124,15 @@ cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
     cdef Py_ssize_t i, source, target
     _catch_up(partition)
     track(tracker, partition.centroids, partition.n_clusters)
-    memset(partition.unsettled, 0, partition.capacity * sizeof(bint))
+    memset(partition.n_changes, 0, partition.capacity * sizeof(Py_ssize_t))
     for i in range(tracker.n_moved):
         source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
         partition.sizes[target] += 1
-        partition.needs_measuring[target] = partition.unsettled[target] = True
+        partition.n_changes[target] += 1
         if source >= 0:
             partition.sizes[source] -= 1
-            partition.unsettled[source] = True
-    partition.sums_behind = True
+            partition.n_changes[source] += 1
+    partition.sums_behind = tracker.n_moved > 0
     return tracker.n_moved
 
 
@@ -167,7 +146,7 @@ cdef double move_centroids(Partition* partition, double step) noexcept nogil:
         if partition.sizes[cluster] == 0:
             continue
         centroid, mean = centroid_of(partition, cluster), partition.means + cluster * n_features
-        overshoot = step - 1 if partition.unsettled[cluster] else 0
+        overshoot = step - 1 if partition.n_changes[cluster] else 0
         fall += partition.sizes[cluster] * squared_distance(mean, centroid, n_features)
         for i in range(n_features):
             centroid[i] = mean[i] + overshoot * (mean[i] - centroid[i])
@@ -182,17 +161,18 @@ cdef double measure(Partition* partition) noexcept nogil:
         return partition.sse
     for cluster in range(partition.n_clusters):
         measured = partition.measured_centroids + cluster * n_features
-        if memcmp(measured, centroid_of(partition, cluster), row_bytes):
+        partition.has_moved[cluster] = memcmp(measured, centroid_of(partition, cluster), row_bytes)
+        if partition.has_moved[cluster]:
             memcpy(measured, centroid_of(partition, cluster), row_bytes)
-            partition.needs_measuring[cluster] = True
 
     for row in prange(partition.n_rows, num_threads=partition.tracker.n_threads, schedule="static"):
-        if partition.needs_measuring[partition.labels[row]]:
-            partition.row_errors[row] = squared_distance(
-                row_of(partition, row), centroid_of(partition, partition.labels[row]), n_features
+        cluster = partition.labels[row]
+        if partition.has_moved[cluster] or partition.measured_in[row] != cluster + 1:
+            partition.measured_in[row] = cluster + 1
+            partition.row_errors[row] = row_error(
+                &partition.rows, row, centroid_of(partition, cluster)
             )
 
-    memset(partition.needs_measuring, 0, partition.n_clusters * sizeof(bint))
     memset(partition.errors, 0, partition.n_clusters * sizeof(double))
     for row in range(partition.n_rows):
         partition.errors[partition.labels[row]] += partition.row_errors[row]
@@ -200,3 +180,19 @@ cdef double measure(Partition* partition) noexcept nogil:
     for cluster in range(partition.n_clusters):
         partition.sse += partition.errors[cluster]
     return partition.sse
+
+
+cdef double estimate_sse(Partition* partition, const double* centre, double total) noexcept nogil:
+    # The total is what lies within the clusters, and what lies between their means and the centre.
+    cdef Py_ssize_t cluster, n_features = partition.n_features
+    cdef double sse = total
+    cdef const double* mean
+    _catch_up(partition)
+    for cluster in range(partition.n_clusters):
+        mean = partition.means + cluster * n_features
+        sse += partition.sizes[cluster] * (
+            squared_distance(mean, centroid_of(partition, cluster), n_features)
+            - squared_distance(mean, centre, n_features)
+        )
+    # Past this, too many of its digits have cancelled.
+    return sse if total < 1e6 * sse else measure(partition)

@@ -1,20 +1,20 @@
 from libc.stdint cimport int32_t, uint64_t
 
+from simmap._kernels.clusters.distance cimport Rows
+
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)
+    int count_bits "__builtin_popcountll"(uint64_t)
     void prefetch "__builtin_prefetch"(const void*)
 
 
 cdef enum:
     BLOCK = 64  # rows that are screened together, one bit each in a mask
     WIDEST = 16  # the most float32 lanes of any instruction set
-    # A running sum: its rounded value, what rounding took from it, and 2^53 times the most by which
-    # those two together can be off.
-    SUM_PARTS = 3
 
 
-ctypedef double (*Distance)(const double*, const double*, Py_ssize_t) noexcept nogil
+ctypedef double (*RowError)(const Rows*, Py_ssize_t row, const double* point) noexcept nogil
 
 
 cdef struct Block:
@@ -30,11 +30,12 @@ cdef struct Screen:
     Py_ssize_t n_features
     Py_ssize_t n_clusters
     # What settles near ties.
-    const double* rows
+    Rows rows
     const double* centroids
-    Distance squared_distance
+    RowError row_error
     # Float32 copies, centred and scaled. Each norm is squared, and times 1 - `rounding`.
     double* origin
+    double* first_rows  # per block, for an origin of its own
     double scale
     float* points  # per block: (features, then the norm) x BLOCK
     float* probes  # per centroid: -2 x the features, then the norm
@@ -58,6 +59,7 @@ cdef struct Scratch:
     float* probes  # as the screen's, for a block with an origin of its own
     float* gaps
     float* distances  # candidates x BLOCK
+    double* products  # in place of those three, for rows with many features
     # The labels that it has changed. A compact list is much the cheapest for another core to read.
     Move* moves
     Py_ssize_t n_moves
@@ -69,5 +71,3 @@ cdef struct ScreenFunctions:
     void (*load_probe)(const Screen*, Py_ssize_t cluster) noexcept nogil
     # Relabels a block's rows, and returns how many centroids it had to measure.
     Py_ssize_t (*update_block)(const Screen*, Py_ssize_t block, Scratch*) noexcept nogil
-    # Adds or subtracts a row. `sums` has the SUM_PARTS one after another.
-    void (*accumulate)(double* sums, const double* row, Py_ssize_t n, bint subtract) noexcept nogil

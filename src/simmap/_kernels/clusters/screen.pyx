@@ -5,9 +5,10 @@ one centroid under that limit is settled; any other is decided in float64 by cod
 """
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
+from simmap._kernels.clusters.distance cimport Value, copy_row, doubles, singles
 from simmap._kernels.clusters.screen cimport (
     BLOCK,
     Block,
@@ -59,29 +60,40 @@ cdef enum:
     MOST_VECTORS = 16  # VECTORS at its largest, since an array's length must be known to Cython
 
 
-cdef inline const double* _block_origin(const Screen* screen, const double** rows) noexcept nogil:
+cdef inline const double* _block_origin(const Screen* screen, Py_ssize_t index) noexcept nogil:
     """Any origin keeps the bounds true, but a remote one widens them until every row is a tie."""
-    cdef Py_ssize_t n_features = screen.n_features
-    cdef double remoteness = screen.squared_distance(rows[0], screen.origin, n_features)
+    cdef const int32_t* rows = screen.blocks[index].rows
+    cdef double* first = screen.first_rows + index * screen.n_features
+    copy_row(&screen.rows, rows[0], first)
+    cdef double remoteness = screen.row_error(&screen.rows, rows[0], screen.origin)
     cdef double spread = (
-        screen.squared_distance(rows[0], rows[BLOCK // 2], n_features)
-        + screen.squared_distance(rows[0], rows[BLOCK - 1], n_features)
+        screen.row_error(&screen.rows, rows[BLOCK // 2], first)
+        + screen.row_error(&screen.rows, rows[BLOCK - 1], first)
     )
-    return rows[0] if remoteness > REMOTE * spread else screen.origin
+    return first if remoteness > REMOTE * spread else screen.origin
 
 
 cdef void _load_block(const Screen* screen, Py_ssize_t index) noexcept nogil:
+    if screen.rows.single:
+        _load_values(screen, index, singles(&screen.rows, 0))
+    else:
+        _load_values(screen, index, doubles(&screen.rows, 0))
+
+
+cdef inline void _load_values(
+    const Screen* screen, Py_ssize_t index, const Value* table
+) noexcept nogil:
     cdef Py_ssize_t n_features = screen.n_features, first, feature, lane, v
     cdef float* points = screen.points + index * BLOCK * (n_features + 1)
-    cdef const double* rows[BLOCK]
+    cdef const Value* rows[BLOCK]
     cdef const double* centre
     cdef double origin, scale = screen.scale
     cdef f32v norms, values
     for lane in range(BLOCK):
-        rows[lane] = screen.rows + screen.blocks[index].rows[lane] * n_features
+        rows[lane] = table + screen.blocks[index].rows[lane] * n_features
         prefetch(rows[lane])
         prefetch(rows[lane] + n_features - 1)
-    centre = screen.blocks[index].origin = _block_origin(screen, rows)
+    centre = screen.blocks[index].origin = _block_origin(screen, index)
     # Eight rows at a time stay in the cache, however their addresses line up.
     for first in range(0, BLOCK, 8):
         for feature in range(n_features):
@@ -269,10 +281,8 @@ cdef int32_t _settle(
     for c in range(count):
         if scratch.distances[c * BLOCK + lane] <= limit:
             scratch.gaps[c] = 0
-            distance = screen.squared_distance(
-                screen.rows + row * n_features,
-                screen.centroids + scratch.candidates[c] * n_features,
-                n_features,
+            distance = screen.row_error(
+                &screen.rows, row, screen.centroids + scratch.candidates[c] * n_features
             )
             if distance < smallest:
                 smallest, winner = distance, scratch.candidates[c]
@@ -347,18 +357,5 @@ cdef Py_ssize_t _update_block(
     return count
 
 
-cdef void _accumulate(double* sums, const double* row, Py_ssize_t n, bint subtract) noexcept nogil:
-    # Knuth's two-sum. It has no product to fuse, so every instruction set rounds it alike.
-    cdef double term, total, absorbed
-    cdef Py_ssize_t i
-    for i in range(n):
-        term = -row[i] if subtract else row[i]
-        total = sums[i] + term
-        absorbed = total - sums[i]
-        sums[n + i] += (sums[i] - (total - absorbed)) + (term - absorbed)
-        sums[2 * n + i] += fabs(sums[n + i])
-        sums[i] = total
-
-
-cdef ScreenFunctions _table = ScreenFunctions(_load_block, _load_probe, _update_block, _accumulate)
+cdef ScreenFunctions _table = ScreenFunctions(_load_block, _load_probe, _update_block)
 functions = PyCapsule_New(&_table, NULL, NULL)
