@@ -54,9 +54,8 @@ def search_summary(
         return sheet.finish()
     series = by_metric(results)
     for searches in series.values():
-        sizes = [search.settings.size for search in searches]
-        explained = [Predictor.of(search).explained for search in searches]
-        best = searches[chosen(sizes, explained, len(searches[0].target))]
+        predictors = [Predictor.of(search) for search in searches]
+        best = searches[chosen(searches, predictors, len(searches[0].target))]
         _add_comparison(sheet, best)
         _add_lists(sheet, best)
         _add_tests(sheet, _of_search(best, permutations), _of_search(best, stabilities))
