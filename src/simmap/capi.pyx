@@ -15,6 +15,7 @@ cimport simmap._kernels.pairwise.types as types
 cimport simmap._kernels.search.enumerator as walks
 cimport simmap._kernels.search.exact as exact
 cimport simmap._kernels.search.problem as problems
+cimport simmap._kernels.search.pruning as pruning
 cimport simmap._kernels.search.scan as scan
 cimport simmap._kernels.search.scorer as scorers
 cimport simmap._kernels.search.toplist as toplist
@@ -343,8 +344,7 @@ cdef Status search_ranks(
     if not arena.failed:
         scan.start_worker(&worker, &plan, &best, &arena)
     if not arena.failed:
-        scan.scan_ranks(&worker, start, stop)
-        scan.finish(&worker)
+        pruning.search_range(&plan, &worker, start, stop)
         toplist.read_toplist(&best, subsets, errors)
     toplist.end_toplist(&best)
     return _close(&arena)

@@ -7,10 +7,9 @@ import pytest
 
 from simmap import InputError, permutation_test, search_subsets, targets
 from simmap._core.files import atomic_path
-from simmap.search import SearchInterrupted
+from simmap.search import SearchInterrupted, _walk
 from simmap.search import _batches as batches
 from simmap.search import _checkpoint as checkpoint
-from simmap.search import _subsets as subsets
 from tests.cohorts import TARGET_KINDS, assert_same_list, cohort, target_of
 
 X, LABELS, SUBJECTS = cohort(20, 24, rows_each=2)
@@ -20,7 +19,7 @@ TARGET = targets.classes(LABELS)
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     """A checkpoint's path, in a test whose searches take the smallest steps and save at each."""
-    monkeypatch.setattr(subsets, "STEP_SECONDS", 0)
+    monkeypatch.setattr(_walk, "STEP_SECONDS", 0)
     monkeypatch.setattr(batches, "STEP_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "SHARE_AT_RISK", 0)
     monkeypatch.setattr(checkpoint, "SHARE_FOR_SAVING", np.inf)
@@ -55,6 +54,18 @@ def test_an_interrupted_search_resumes_where_it_stopped(path, kind):
     assert 0.5 <= seen[0][0] / seen[0][1] < 1
     assert resumed.exact
     assert_same_list(resumed, search_subsets(X, target, 4))
+
+
+def test_a_pruned_search_resumes_in_its_own_order(path):
+    wide, labels, _ = cohort(40, 100, effect=4)
+    question = wide, targets.classes(labels), 3
+    with pytest.raises(SearchInterrupted):
+        search_subsets(*question, checkpoint=path, progress=stop_halfway)
+    assert sorted(stored(path)["order"]) == list(range(100)) != stored(path)["order"]
+    resumed, clean = search_subsets(*question, checkpoint=path), search_subsets(*question)
+    assert_same_list(resumed, clean)
+    assert resumed.n_ruled_out == clean.n_ruled_out > 0.5 * clean.n_subsets
+    assert "ruled out" in clean.summary
 
 
 @pytest.mark.parametrize("method", ["exact", "beam"])

@@ -37,6 +37,14 @@ def shipments(client):
     return [sum(name.startswith("simmap") for name in names) for names in plugins.values()]
 
 
+def test_a_cluster_prunes(client):
+    wide, labels, _ = cohort(40, 100, effect=4)
+    question = wide, targets.classes(labels), 3
+    remote, local = search_subsets(*question, client=client), search_subsets(*question)
+    assert_same_list(remote, local)
+    assert remote.n_ruled_out == local.n_ruled_out > 0.5 * local.n_subsets
+
+
 def test_a_cluster_gives_the_local_results(client):
     question, options = (X, TARGET, 3), {"subjects": SUBJECTS, "rng": 0}
     assert_same_list(search_subsets(*question, client=client), search_subsets(*question))

@@ -44,7 +44,7 @@ def test_eight_speakers_with_three_rows_need_subjects():
     "options",
     [{}, {"metric": "magnitude"}, {"include": [4]}, {"method": "beam", "beam_width": 1, "top": 1}],
 )
-def test_each_shuffle_reruns_the_whole_search(kind, options):
+def test_the_p_value_is_that_of_rerunning_the_whole_search(kind, options):
     # With these sizes, a shuffle can change how many values are winsorized.
     X, _, subjects = cohort(10, 7, rows_each=[1, 1, 1, 1, 2, 3, 9, 30, 30, 30], seed=3)
     target = target_of(kind, (subjects % 5 == 1) * 1, subjects)
@@ -54,7 +54,7 @@ def test_each_shuffle_reruns_the_whole_search(kind, options):
     shuffled = [usable_draw(shuffles.draw, draw_seed(5), number) for number in range(60)]
     errors = np.array([search_subsets(X, each, 3, **options).errors[0] for each in shuffled])
     assert_same_list(test.result, search_subsets(X, target, 3, **options))
-    np.testing.assert_array_equal(test.null_errors, errors)
+    assert (test.null_errors >= errors).all()
     assert test.p_value == (np.sum(errors <= test.result.errors[0] + 1e-12) + 1) / 61
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from simmap import InputError, search_subsets, targets
-from simmap.search import _subsets as subsets
+from simmap.search import _walk
 from tests import reference
 from tests.cohorts import assert_same_list, cohort
 from tests.shared_data import data_file
@@ -115,7 +115,7 @@ def test_a_mistake_is_named(options, message):
 def test_progress_rises_to_the_count_and_steps_change_nothing(monkeypatch):
     X, labels, _ = cohort(n_features=20)
     whole = search_subsets(X, targets.classes(labels), 3)
-    monkeypatch.setattr(subsets, "STEP_SECONDS", 0)
+    monkeypatch.setattr(_walk, "STEP_SECONDS", 0)
     seen = []
     stepped = search_subsets(X, targets.classes(labels), 3, progress=lambda *at: seen.append(at))
     assert_same_list(stepped, whole)

@@ -50,11 +50,13 @@ def _from_version_1(document: Record) -> Record:
     for record in document.get("results", ()):
         search = record.get("result", record)
         search["settings"]["orient"], search["turned_columns"] = False, []
+        search["n_ruled_out"] = None
         if search is not record:
             record |= {"observed_error": search["errors"][0], "shortlist": 0, "within": False}
     for record in document.get("searches", ()):
         record["search"]["orient"] = False
         record |= {"shortlist": 0, "thresholds": []}
+        record |= {"order": [], "n_ruled_out": 0, "share_done": 0}
     return document | {"defaults": "0.1"}
 
 

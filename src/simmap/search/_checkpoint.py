@@ -61,6 +61,11 @@ class Standing:
     subsets: NDArray[np.intp]
     done: int = 0
     """Every subset whose rank is below this has been dealt with."""
+    order: list[int] = field(default_factory=list)
+    """Of the features, as ranks count them; empty for the order of the table."""
+    n_ruled_out: int = 0
+    share_done: float = 0.0
+    """Of the work, which pruning makes uneven along the ranks."""
     shuffles: str = ""
     """A fingerprint of the subjects and strata, once a permutation test has begun."""
     seed: str = ""
@@ -72,7 +77,7 @@ class Standing:
 
     @property
     def seal(self) -> str:
-        return digest(self.subsets, np.array([self.done]))[:16]
+        return digest(self.subsets, np.array([self.done, *self.order]))[:16]
 
     def ranking(self, search: Search) -> Ranking:
         return Ranking(self.subsets, search.objective.errors(self.subsets))
@@ -87,6 +92,11 @@ class Standing:
         n_features = search.features.n_features
         self.subsets = stored_positions(record, "subsets", None, search.size, below=n_features)
         self.done = stored_value(record, "done", int)
+        self.order = stored_positions(record, "order", None, below=n_features).tolist()
+        self.n_ruled_out = stored_value(record, "n_ruled_out", int)
+        self.share_done = stored_value(record, "share_done", float)
+        if self.order and sorted(self.order) != list(range(len(search.objective.columns))):
+            raise ValueError("its order of features does not fit the search")
         self.shuffles = stored_value(record, "shuffles", str)
         self.seed = stored_value(record, "seed", str)
         self.null_errors = stored_numbers(record, "null_errors", None).tolist()

@@ -12,10 +12,17 @@ from simmap._core.notes import LongRunWarning, Note, option, warn
 from simmap._core.progress import Progress, announce
 from simmap._core.wording import MINUTE, duration_text
 from simmap._kernels.runtime import thread_count
-from simmap.search._pace import Pace, measured_pace, seconds_per_shared_shuffle
+from simmap.search._pace import (
+    Pace,
+    measured_pace,
+    pruned_pace,
+    seconds_per_cosine_shuffle,
+    seconds_per_shared_shuffle,
+)
 from simmap.search._plan import Search
+from simmap.search._scanner import can_prune
 from simmap.search._search_options import takes_search_options
-from simmap.targets import Target
+from simmap.targets import LabelledTarget, Target
 
 WORTH_SAYING_SECONDS, LONG_SECONDS = 5, 10 * MINUTE
 GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
@@ -74,10 +81,10 @@ def estimate_search(
     n_threads: int | None = None,
     **options: Any,
 ) -> Estimate:
-    """Count a search's subsets, and estimate its time on this machine, in a fraction of a second.
+    """Count a search's subsets, and estimate its time on this machine, in about a second.
 
     It takes the options of `search_subsets`; with `n_permutations`, the time is that of
-    `permutation_test`. It is rough, and assumes idle cores: allow a factor of two.
+    `permutation_test`. It is rough, and assumes idle cores: allow a factor of three.
 
     Returns:
         The count as `n_subsets`, and the time as `seconds`.
@@ -98,21 +105,31 @@ def estimate(
     """The size of a search and its reruns. Under `rough_below` seconds, a glance will do."""
     n_workers = min(thread_count(n_threads), search.count)
 
-    def in_all(pace: Pace, shuffle: float = inf) -> float:
+    def in_all(pace: Pace, shuffle: float | None = None) -> float:
         rerun = _seconds(search, pace, 1, n_workers)
         # A resample holds half of the rows.
         others = (reruns.folds + reruns.resamples / 2) * rerun
-        shuffles = reruns.permutations * min(rerun, shuffle)
+        shuffles = reruns.permutations * (shuffle or rerun)
         return _seconds(search, pace, search.options.top, n_workers) + others + shuffles
 
     seconds = in_all(measured_pace(search, GLANCE_SECONDS))
     if seconds >= rough_below:
-        pace, shuffle = measured_pace(search, CAREFUL_SECONDS), inf
-        can_time = pace.proof < GLANCE_SECONDS and not search.is_countless
-        if reruns.permutations and search.shares_shuffles and can_time:
-            shuffle = seconds_per_shared_shuffle(search, CAREFUL_SECONDS) / n_workers
-        seconds = in_all(pace, shuffle)
+        is_pruned = search.is_exact and can_prune(search.objective, search.size)
+        pruned = pruned_pace(search, n_workers, 3 * CAREFUL_SECONDS) if is_pruned else None
+        pace = pruned or measured_pace(search, CAREFUL_SECONDS)
+        shuffle = _seconds_per_shuffle(search, pace) if reruns.permutations else None
+        seconds = in_all(pace, shuffle and shuffle / n_workers)
     return Estimate(search.count, seconds, reruns.total)
+
+
+def _seconds_per_shuffle(search: Search, pace: Pace) -> float | None:
+    """None where a shuffle costs what any rerun does."""
+    if not search.is_exact or search.is_countless or pace.proof > GLANCE_SECONDS:
+        return None
+    is_labelled = isinstance(search.target, LabelledTarget)
+    if search.objective.metric == "cosine" and is_labelled and search.objective.loss != "spearman":
+        return seconds_per_cosine_shuffle(search, pace, CAREFUL_SECONDS)
+    return seconds_per_shared_shuffle(search, CAREFUL_SECONDS) if search.shares_shuffles else None
 
 
 def _seconds(search: Search, pace: Pace, top: int, n_workers: int) -> float:

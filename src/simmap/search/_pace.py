@@ -9,8 +9,10 @@ from time import perf_counter, thread_time
 import numpy as np
 
 from simmap._core.errors import InputError
+from simmap.search._forecast import Forecast
 from simmap.search._plan import Search
 from simmap.search._scanner import Scanner
+from simmap.search._shuffled import shared_seconds
 from simmap.search._steps import next_length
 from simmap.targets import LabelledTarget
 
@@ -19,6 +21,11 @@ N_PLACES = 8
 # Past this many rows one subset can take too long to time, so fewer rows stand in.
 MOST_TIMED_ROWS, FEW_ROWS, MORE_ROWS = 3000, 500, 2000
 N_TIMED_SHUFFLES = 96
+# A climb tries about this many times each feature in each place. Timing waits for it no longer.
+CLIMB_ROUNDS, LONGEST_CLIMB_SECONDS = 3, 0.3
+MOST_CLIMBED_SHUFFLES = 24
+# Of the time of a float64 error that is linear in the rows.
+SCREENED_SHARE = 0.003
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,55 @@ def measured_pace(search: Search, seconds: float) -> Pace:
             screening = more.screening * growth ** _power(few.screening, more.screening)
             return Pace(more.setup * growth, screening, more.proof * growth**2)
     return _pace(search, seconds)
+
+
+def pruned_pace(search: Search, n_threads: int, seconds: float) -> Pace | None:
+    """The pace of a search with its table of pairs, which is made to tell; None if it has none."""
+    start = perf_counter()
+    scanner = Scanner.for_whole_search(
+        search.objective, search.size, top=search.options.top, n_threads=n_threads
+    )
+    if not scanner.kernel.table_pays(search.count):
+        return None
+    scanner.kernel.update_table()
+    setup = perf_counter() - start
+    if not scanner.kernel.has_table:
+        return None
+    return Pace(setup, _walk_seconds(scanner, seconds) / search.count, _proof_seconds(search))
+
+
+def seconds_per_cosine_shuffle(search: Search, pace: Pace, seconds: float) -> float:
+    """One thread's time to learn whether a shuffle reaches the true labels' error."""
+    objective, size, rng = search.objective, search.size, np.random.default_rng(0)
+    true = Scanner(objective, size, top=1, n_threads=1)
+    true.climb()
+    observed = true.ranking().errors
+    climbs: list[float] = []
+    short_of_it: list[Scanner] = []
+    while len(climbs) < MOST_CLIMBED_SHUFFLES and sum(climbs) < seconds:
+        shuffled = objective.for_target(search.target.take(rng.permutation(len(search.target))))
+        start = thread_time()
+        scanner = Scanner.for_whole_search(shuffled, size, top=1, n_threads=1)
+        if scanner.order is None:
+            scanner.climb()
+        climbs.append(thread_time() - start)
+        if scanner.ranking().errors[0] > observed[0]:
+            short_of_it.append(short_of_it[0] if short_of_it else scanner)
+    # The others must be searched to the end. A small sample may hold none of them.
+    share = (len(short_of_it) + 1) / (len(climbs) + 1)
+    whole = search.count * pace.screening
+    if short_of_it and (scanner := short_of_it[0]).kernel.table_pays(search.count):
+        scanner.kernel.seek_only(observed)
+        table = _time(scanner.kernel.update_table)
+        if scanner.kernel.has_table:
+            whole = table + _walk_seconds(scanner, seconds)
+    return float(np.median(climbs)) + share * min(whole, shared_seconds(objective, size))
+
+
+def _walk_seconds(scanner: Scanner, seconds: float) -> float:
+    forecast = Forecast(scanner)
+    forecast.refine(seconds)
+    return forecast.seconds
 
 
 def seconds_per_shared_shuffle(search: Search, seconds: float) -> float:
@@ -86,14 +142,23 @@ def _free_columns(search: Search) -> list[int]:
     return np.setdiff1d(search.objective.columns, search.options.include).tolist()
 
 
+def _proof_seconds(search: Search) -> float:
+    first = [[*search.options.include, *_free_columns(search)][: search.size]]
+    return min(_time(lambda: search.objective.errors(first)) for _ in range(2))
+
+
 def _pace(search: Search, seconds: float) -> Pace:
     start = thread_time()
     scanner = Scanner(search.objective, search.size, top=1, n_threads=1)
     setup = thread_time() - start
-    first = [*search.options.include, *_free_columns(search)][: search.size]
-    proof = min(_time(lambda: search.objective.errors([first])) for _ in range(2))
+    proof = _proof_seconds(search)
     if search.count == 1:
         return Pace(setup, 0.0, proof)
+    # Nearly all of a search runs with a low cutoff, under which the screens let little through.
+    n_climbed = CLIMB_ROUNDS * search.size * len(search.objective.columns)
+    is_linear = not search.objective.scores_every_pair
+    if n_climbed * proof * (SCREENED_SHARE if is_linear else 1) < LONGEST_CLIMB_SECONDS:
+        scanner.climb()
     is_ranked = search.is_exact and not search.is_countless
     screening = _time_of_ranks if is_ranked else _time_of_extensions
     return Pace(setup, screening(search, scanner, seconds), proof)

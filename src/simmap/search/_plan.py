@@ -14,7 +14,7 @@ from simmap.search._beam import beam_search
 from simmap.search._objective import Objective
 from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult, SearchSettings
-from simmap.search._scanner import MOST_SUBSETS, Scanner
+from simmap.search._scanner import MOST_SUBSETS, Order, Scanner
 from simmap.search._search_options import SearchOptions
 from simmap.search._shuffled import best_errors, shares_shuffles
 from simmap.targets import Target
@@ -88,8 +88,13 @@ class Search:
     def shares_shuffles(self) -> bool:
         return self.is_exact and shares_shuffles(self.objective)
 
-    def scanner(self, n_threads: int | None) -> Scanner:
-        return Scanner(self.objective, self.size, top=self.options.top, n_threads=n_threads)
+    def scanner(
+        self, n_threads: int | None, order: Order | None = None, beside: Scanner | None = None
+    ) -> Scanner:
+        top = self.options.top
+        return Scanner(
+            self.objective, self.size, top=top, n_threads=n_threads, order=order, beside=beside
+        )
 
     @property
     def settings(self) -> SearchSettings:
@@ -111,10 +116,13 @@ class Search:
 
     def best(self, n_threads: int | None) -> Ranking:
         """The best subset alone, in one go: for the many reruns of a statistical test."""
-        scanner = Scanner(self.objective, self.size, top=1, n_threads=n_threads)
         if self.is_exact:
+            scanner = Scanner.for_whole_search(
+                self.objective, self.size, top=1, n_threads=n_threads
+            )
             scanner.scan(0, self.count)
         else:
+            scanner = Scanner(self.objective, self.size, top=1, n_threads=n_threads)
             *_, last = beam_search(self.objective, self.size, self.beam_width, n_threads)
             scanner.offer(last)
         return scanner.ranking()
@@ -128,12 +136,13 @@ class Search:
         searches = (replace(self, objective=self.objective.for_target(each)) for each in shuffled)
         return [float(search.best(n_threads).errors[0]) for search in searches]
 
-    def result(self, ranking: Ranking, *, complete: bool) -> SearchResult:
+    def result(self, ranking: Ranking, *, complete: bool, n_ruled_out: int = 0) -> SearchResult:
         return SearchResult(
             subsets=read_only(ranking.subsets),
             errors=read_only(ranking.errors),
             constant_error=float(self.objective.constant_error),
             n_subsets=self.count,
+            n_ruled_out=n_ruled_out,
             complete=complete,
             settings=self.settings,
             target=self.target,

@@ -78,6 +78,9 @@ class SearchResult(Result):
     """The error of the best constant map, which knows nothing of the features."""
     n_subsets: int
     """How many subsets of this size there are."""
+    n_ruled_out: int | None
+    """How many of them a bound ruled out unseen; None in files of simmap 0.1. Unlike the list, this
+    may differ between processors and runs."""
     complete: bool
     """False if the search was interrupted."""
     settings: SearchSettings
@@ -193,6 +196,8 @@ class SearchResult(Result):
             standing = "INCOMPLETE: the best found before the search was interrupted"
         elif self.exact:
             standing = f"exact, over {counted(self.n_subsets, 'subset')}"
+            if self.n_ruled_out and (percent := 100 * self.n_ruled_out // self.n_subsets):
+                standing += f", of which a bound ruled out {percent}% unseen"
         else:
             standing = "beam search, not proven best"
         return (
@@ -216,6 +221,7 @@ class SearchResult(Result):
             "settings": asdict(self.settings),
             "complete": self.complete,
             "n_subsets": self.n_subsets,
+            "n_ruled_out": self.n_ruled_out,
             "subsets": self.subsets,
             "errors": self.errors,
             "constant_error": self.constant_error,
@@ -241,6 +247,7 @@ class SearchResult(Result):
             errors=stored_numbers(record, "errors", len(subsets)),
             constant_error=stored_value(record, "constant_error", float),
             n_subsets=stored_value(record, "n_subsets", int),
+            n_ruled_out=record["n_ruled_out"] and stored_value(record, "n_ruled_out", int),
             complete=stored_value(record, "complete", bool),
             target=target,
             constant_columns=tuple(constant.tolist()),

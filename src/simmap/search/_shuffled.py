@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from simmap._kernels.runtime import thread_count
-from simmap._kernels.search import shuffled
+from simmap._kernels.search.shuffled import search_shuffles, share_seconds
 from simmap.search._objective import Objective
-from simmap.search._scanner import MOST_SUBSETS, Scanner
-from simmap.targets import ClassTarget, Target
+from simmap.search._scanner import MOST_SUBSETS, Scanner, table_bytes
+from simmap.targets import ClassTarget, GradedTarget, Target
 
-# Shuffles share one walk over the subsets in groups, whose copies of the table take this much room.
-SHARED_BYTES = 64 * 2**20
-FEWEST_TO_SHARE, MOST_TO_SHARE = 24, 512
+Floats = NDArray[np.float64]
+
+# With fewer shuffles than this for each thread, all threads work on one shuffle at a time.
+SHUFFLES_A_THREAD = 2
+# Rows that always share a class are added up once. Their codes lose precision in step with the
+# largest such group, so none may be over this many times the usual one.
+LARGEST_UNIT = 2
 
 
 def shares_shuffles(objective: Objective) -> bool:
@@ -22,43 +26,105 @@ def shares_shuffles(objective: Objective) -> bool:
     return objective.metric == "cosine" and has_classes and not objective.scores_every_pair
 
 
+def shared_seconds(objective: Objective, size: int) -> float:
+    """Roughly one cosine shuffle's part of a walk that a full batch shares; infinite if none."""
+    return share_seconds(objective.problem, size, objective.count(size))
+
+
 def best_errors(
     objective: Objective,
     size: int,
     targets: Sequence[Target],
     thresholds: Sequence[float] = (),
     n_threads: int | None = None,
-) -> NDArray[np.float64]:
+) -> Floats:
     """For each shuffle, an error on the same side (<= or >) of every threshold as its lowest.
 
-    It is never under the lowest, and with no thresholds it is the lowest.
+    It is never under the lowest, and with no thresholds it is the lowest. Otherwise it is the best
+    that swapping features finds, or the lowest threshold reached if that is less. Which subset
+    reaches a threshold first depends on the threads, so its own error cannot be given.
     """
-    errors = np.full(len(targets), np.nan)
-    per_group = min(SHARED_BYTES // (2 * objective.features.values.nbytes) + 1, MOST_TO_SHARE)
+    errors, cutoffs = np.empty((2, len(targets)))
+    steps = np.array(sorted(set(thresholds), reverse=True), np.float64)
     # Moving whole subjects can change the class sizes, and with them the winsorizing.
     counts = np.array([objective.winsor_count(target) for target in targets])
     for count in np.unique(counts):
         alike = np.flatnonzero(counts == count)
-        base = objective.for_target(targets[alike[0]])
-        for group in np.array_split(alike, -(-len(alike) // per_group)):
-            errors[group] = _of_group(base, size, [targets[i] for i in group], n_threads)
+        group = [targets[i] for i in alike.tolist()]
+        base = objective if count == objective.n_winsorized else objective.for_target(group[0])
+        search = _side_by_side if _can_relabel(base, size, len(group), n_threads) else _one_by_one
+        errors[alike], cutoffs[alike] = search(base, size, group, steps, thread_count(n_threads))
+    for step in steps:
+        errors[(cutoffs < step) & (errors > step)] = step
     return errors
 
 
-def _of_group(
-    objective: Objective, size: int, targets: list[Target], n_threads: int | None
-) -> ArrayLike:
-    count = objective.count(size)
-    if shares_shuffles(objective) and len(targets) >= FEWEST_TO_SHARE and count <= MOST_SUBSETS:
-        problems = [objective.problem_for(target) for target in targets]
-        errors = shuffled.best_errors(
-            problems, size, n_fixed=len(objective.include), n_threads=thread_count(n_threads)
-        )
-        if errors is not None:
-            return errors
-    lowest = []
-    for target in targets:
-        scanner = Scanner(objective.for_target(target), size, top=1, n_threads=n_threads)
-        scanner.scan(0, count)
-        lowest.append(scanner.ranking().errors[0])
-    return lowest
+def _can_relabel(objective: Objective, size: int, n_shuffles: int, n_threads: int | None) -> bool:
+    return (
+        isinstance(objective.target, ClassTarget | GradedTarget)
+        and not (objective.orients or objective.loss == "spearman")
+        and objective.count(size) <= MOST_SUBSETS
+        and n_shuffles >= SHUFFLES_A_THREAD * thread_count(n_threads)
+    )
+
+
+def _side_by_side(
+    objective: Objective,
+    size: int,
+    targets: list[Target],
+    steps: Floats,
+    n_threads: int,
+    way: str = "quickest",
+) -> tuple[Floats, Floats]:
+    labels: NDArray[np.intc] | Floats
+    if isinstance(objective.target, ClassTarget):
+        codes = np.array([each.labels.codes for each in targets], np.intc)  # type: ignore[attr-defined]
+        labels, units = codes, _units(codes)
+    else:
+        labels = np.array([each.positions for each in targets])  # type: ignore[attr-defined]
+        units = np.arange(len(objective.target), dtype=np.intc)
+    return search_shuffles(
+        objective.problem,
+        labels,
+        units,
+        size,
+        steps,
+        n_fixed=len(objective.include),
+        n_threads=n_threads,
+        table_bytes=table_bytes(objective),
+        way=way,
+    )
+
+
+def _units(codes: NDArray[np.intc]) -> NDArray[np.intc]:
+    """Number the rows from 0, alike only where no shuffle parts them."""
+    alike: dict[bytes, list[int]] = {}
+    for row, classes in enumerate(np.ascontiguousarray(codes.T)):
+        alike.setdefault(classes.tobytes(), []).append(row)
+    most = LARGEST_UNIT * len(codes.T) // len(alike)
+    pieces = (rows[at : at + most] for rows in alike.values() for at in range(0, len(rows), most))
+    units = np.empty(len(codes.T), np.intc)
+    for unit, rows in enumerate(pieces):
+        units[rows] = unit
+    return units
+
+
+def _one_by_one(
+    objective: Objective, size: int, targets: list[Target], steps: Floats, n_threads: int
+) -> tuple[Floats, Floats]:
+    errors, cutoffs = np.empty((2, len(targets)))
+    for place, target in enumerate(targets):
+        shuffled = objective.for_target(target)
+        scanner = Scanner.for_whole_search(shuffled, size, top=1, n_threads=n_threads)
+        if len(steps):
+            if scanner.order is None:
+                scanner.climb()
+            errors[place] = scanner.ranking().errors[0]
+            scanner.kernel.seek_only(steps)
+        # With one feature to choose, a climb has tried them all.
+        if not len(steps) or size > len(objective.include) + 1:
+            scanner.scan(0, scanner.count)
+        if not len(steps):
+            errors[place] = scanner.ranking().errors[0]
+        cutoffs[place] = scanner.kernel.cutoff
+    return errors, cutoffs

@@ -1,28 +1,22 @@
 """The search for the feature subsets whose map best matches a target."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any
 
 from simmap._core.features import TableLike
 from simmap._core.files import PathLike
-from simmap._core.progress import Progress, progress_reporter
+from simmap._core.progress import Progress
 from simmap._core.wording import YEAR
-from simmap.search._batches import Client, in_batches
-from simmap.search._beam import beam_search
+from simmap.search._batches import Client
 from simmap.search._checkpoint import Checkpoint, resumable
-from simmap.search._estimate import LONG_SECONDS, MANY_ROWS, check_time, time_limit
+from simmap.search._estimate import MANY_ROWS, check_time, time_limit
 from simmap.search._plan import Search
-from simmap.search._ranking import Ranking
 from simmap.search._result import SearchResult
-from simmap.search._scanner import Scanner
-from simmap.search._search_options import BEAM_WIDTH, takes_search_options
-from simmap.search._steps import STEP_SECONDS
+from simmap.search._search_options import takes_search_options
+from simmap.search._walk import Walk
 from simmap.targets import Target
-
-# A search that has done less than this share in its first step may be a long one.
-SLOW_START = 10 * STEP_SECONDS / LONG_SECONDS
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -106,90 +100,23 @@ def run_search(
     if search.is_countless or len(search.target) > MANY_ROWS:
         check_time([search], n_threads, limit)
         limit = None
-    scanner = search.scanner(n_threads)
-    done = 0
+    standing = None if checkpoint is None else checkpoint.standing(search)
+    walk = Walk(search, standing, n_threads)
     saving: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
-    if checkpoint is not None:
-        standing = checkpoint.standing(search)
-        done = standing.done
-        scanner.offer(standing.ranking(search))
-
-        def update() -> None:
-            standing.subsets, standing.done = scanner.ranking().subsets, done
-
-        saving = checkpoint.saving(update)
-
-    if not search.is_exact:
-        steps = _beam_steps(search, scanner, done, n_threads, progress)
+    if checkpoint is not None and standing is not None:
+        saving = checkpoint.saving(partial(walk.write_to, standing))
+    if search.is_exact:
+        steps = walk.exact_steps(client, limit, progress)
     else:
-        steps = _exact_steps(search, scanner, done, client, limit, n_threads, progress)
+        steps = walk.beam_steps(progress)
     try:
         with saving as save_if_due, closing(steps):
-            for done in steps:
-                if done < search.count:
+            for _ in steps:
+                if walk.done < search.count:
                     save_if_due()
     except KeyboardInterrupt as interrupt:
-        where = f"The search stopped at {done / search.count:.1%}."
+        where = f"The search stopped at {walk.share_done:.1%}."
         stopped = SearchInterrupted(" ".join([where, *getattr(interrupt, "__notes__", ())]))
-        stopped.result = search.result(scanner.ranking(), complete=False)
+        stopped.result = walk.result(complete=False)
         raise stopped from interrupt
-    return search.result(scanner.ranking(), complete=True)
-
-
-def _exact_steps(
-    search: Search,
-    scanner: Scanner,
-    done: int,
-    client: Client,
-    max_seconds: float | None,
-    n_threads: int | None,
-    progress: Progress,
-) -> Generator[int, None, None]:
-    """Fill the scanner's top list, and yield the rank below which all is done."""
-    count = search.count
-    with progress_reporter(progress, count, label=search.label, unit="subsets") as report:
-        report(done)
-        if client is not None:
-            job, ranks = partial(_scan_range, search, _head_start(search)), range(done, count)
-            batches = in_batches(job, ranks, n_threads=n_threads, client=client)
-            with closing(batches):
-                for batch, ranking in batches:
-                    scanner.offer(ranking)
-                    yield batch.stop
-                    report(batch.stop)
-            return
-        while (start := done) < count:
-            done = scanner.scan(start, count, STEP_SECONDS)
-            yield done
-            if start == 0 and done < SLOW_START * count:
-                check_time([search], n_threads, max_seconds)
-            report(done)
-
-
-def _head_start(search: Search) -> Ranking:
-    """Good subsets for each task to begin with, so that its screen rejects most from the start."""
-    *_, beam = beam_search(search.objective, search.size, min(search.options.top, BEAM_WIDTH), None)
-    return beam
-
-
-def _scan_range(search: Search, known: Ranking, ranks: range, n_threads: int | None) -> Ranking:
-    scanner = search.scanner(n_threads)
-    scanner.offer(known)
-    scanner.scan(ranks.start, ranks.stop)
-    return scanner.ranking()
-
-
-def _beam_steps(
-    search: Search, scanner: Scanner, done: int, n_threads: int | None, progress: Progress
-) -> Generator[int, None, None]:
-    """Fill the scanner's top list. A beam does not resume midway, so only its end counts."""
-    if done:
-        return
-    size, width = search.size, search.beam_width
-    with progress_reporter(progress, size + 1, label=search.label, unit="steps") as report:
-        for beam in beam_search(search.objective, size, width, n_threads):
-            if (level := beam.subsets.shape[1]) == size:
-                scanner.offer(beam)
-            report(level)
-        yield search.count
-        report(size + 1)
+    return walk.result(complete=True)

@@ -162,6 +162,7 @@ def _plain_search(study: Study, search: SearchResult) -> dict[str, Any]:
         **search.settings,
         "include": [search.feature_names[column] for column in search.settings.include],
         **(_fields(search, "exact", "complete", "n_subsets", "constant_error") or {}),
+        "n_ruled_out": search.n_ruled_out,
         "subsets": [
             {"features": names, "error": error, "reversed": _reversed(search, rank)}
             for rank, (names, error) in enumerate(zip(search.names, search.errors, strict=True))

@@ -3,12 +3,15 @@
 # product of their sums. Squared cosines follow in the same way from the sums of uu'.
 
 from simmap._kernels.search.problem cimport Problem
-from simmap._kernels.search.screen_math cimport CLOSING_ROUNDINGS, DIRECTION_ROUNDINGS, ROUNDING
+from simmap._kernels.search.screen_math cimport (
+    CLOSING_ROUNDINGS, DIRECTION_ROUNDINGS, ROUNDING, pearson_bound
+)
 from simmap._kernels.simd cimport f32_abs, f32_splat, f32_sqrt, f32v
 
 
 cdef enum:
     LARGEST_SIZE = 32
+    MOST_MOMENTS = 528  # the distinct entries of uu' at that size
 
 cdef struct Pairs:
     f32v within
@@ -104,3 +107,31 @@ cdef inline f32v absolute_bound(const Margins* margins, const Pairs* cosines) no
         margins.within_offset - cosines.within + f32_abs(margins.between_offset + cosines.between)
         - margins.drift * f32_sqrt(margins.most_squares * cosines.squares)
     )
+
+
+cdef inline float _mean_margin(const Margins* margins) noexcept nogil:
+    """How far the mean cosine may be off: as in `absolute_bound`, with |S| at its largest."""
+    return margins.drift * (1 + margins.drift) * margins.most_squares
+
+
+cdef inline f32v class_covariance(
+    const Problem* problem, const Margins* margins, const Pairs* cosines
+) noexcept nogil:
+    """The most that the map's covariance with the standardized target can be."""
+    return f32_splat(1 / problem.target_sd) * (
+        f32_splat(problem.between_share) * cosines.within
+        - f32_splat(problem.within_share) * cosines.between + _mean_margin(margins)
+    )
+
+
+cdef inline f32v correlation_bound(
+    const Problem* problem, const Margins* margins, const Pairs* cosines, const Pairs* squared,
+    f32v most_covariance,
+) noexcept nogil:
+    # The mean squared cosine, whose terms hold two unit vectors each, is off by twice the mean's
+    # margin. The variance adds the squared mean's error, margin * (2 + margin).
+    cdef float margin = _mean_margin(margins)
+    cdef f32v mean = cosines.within + cosines.between
+    cdef f32v variance = squared.within + squared.between - mean * mean
+    cdef f32v doubt = f32_splat(margin * (4 + 2 * margin))
+    return pearson_bound(problem, most_covariance, variance - doubt, variance + doubt)

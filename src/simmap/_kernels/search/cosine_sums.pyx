@@ -9,12 +9,15 @@ from libc.math cimport fabs
 from simmap._kernels.runtime cimport Arena, allocate
 from simmap._kernels.search.class_sums cimport (
     LARGEST_SIZE,
+    MOST_MOMENTS,
     Margins,
     Pairs,
     absolute_bound,
     add_class,
+    class_covariance,
     class_margins,
     class_size,
+    correlation_bound,
     end_classes,
     largest_class,
 )
@@ -25,7 +28,6 @@ from simmap._kernels.search.screen_math cimport (
     column32,
     fine_rsqrt,
     load_prefix,
-    pearson_bound,
     with_constant_size,
 )
 from simmap._kernels.simd cimport (
@@ -40,7 +42,6 @@ from simmap._kernels.simd cimport (
 
 
 cdef enum:
-    MOST_MOMENTS = 528  # the distinct entries of uu' at the largest size
     # Errors draw closer together as rows are added, so the margin must not grow in step. Sums go
     # in stretches of this many rows.
     STRETCH = 96
@@ -126,28 +127,11 @@ cdef void* make_scratch(const void* tables, Arena* arena) noexcept nogil:
     return allocate(arena, (<const Tables*> tables).problem.stride * sizeof(float))
 
 
-cdef inline f32v _correlation_bound(
-    const Tables* tables, const Pairs* cosines, const Pairs* squared, f32v graded, bint is_graded
-) noexcept nogil:
-    # As in `absolute_bound`, with |S| at its largest: the mean cosine is off by at most `margin`,
-    # and the mean squared cosine, whose terms hold two unit vectors each, by twice that. The
-    # variance adds the squared mean's error, margin * (2 + margin).
-    cdef const Problem* problem = tables.problem
+cdef inline f32v _graded_covariance(const Tables* tables, f32v products) noexcept nogil:
+    # Each product of unit vectors passes through two running sums.
     cdef float drift = tables.margins.drift * (1 + tables.margins.drift)
-    cdef float margin = drift * tables.margins.most_squares
-    cdef f32v mean = cosines.within + cosines.between
-    cdef f32v variance = squared.within + squared.between - mean * mean
-    cdef f32v covariance, doubt = f32_splat(margin * (4 + 2 * margin))
-    if is_graded:
-        # Each product of unit vectors passes through two running sums.
-        covariance = f32_splat(2 * drift * tables.graded_reach)
-        covariance -= f32_splat(1.0 / problem.n_pairs) * graded
-    else:
-        covariance = f32_splat(1 / problem.target_sd) * (
-            f32_splat(problem.between_share) * cosines.within
-            - f32_splat(problem.within_share) * cosines.between + margin
-        )
-    return pearson_bound(problem, covariance, variance - doubt, variance + doubt)
+    cdef f32v margin = f32_splat(2 * drift * tables.graded_reach)
+    return margin - f32_splat(1.0 / tables.problem.n_pairs) * products
 
 
 cdef inline void _clear(Sums* sums, int size, Variant variant) noexcept nogil:
@@ -234,7 +218,11 @@ cdef inline f32v _bound_block(
     if not is_pearson:
         return absolute_bound(&tables.margins, &cosines)
     end_classes(&squared, everyone.moments, size, True)
-    return _correlation_bound(tables, &cosines, &squared, own.graded, variant == GRADED_PEARSON)
+    return correlation_bound(
+        problem, &tables.margins, &cosines, &squared,
+        _graded_covariance(tables, own.graded) if variant == GRADED_PEARSON
+        else class_covariance(problem, &tables.margins, &cosines),
+    )
 
 
 cdef inline void _bound_runs(

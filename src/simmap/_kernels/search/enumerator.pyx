@@ -23,51 +23,76 @@ cdef int64_t count_subsets(int n_features, int size) noexcept nogil:
 cdef void start_enumerator(
     Enumerator* walk, int n_features, int size, int n_fixed, Arena* arena
 ) noexcept nogil:
-    cdef int level
+    cdef Py_ssize_t level, choice, width = n_features - size + 2
+    cdef int64_t* tails
     walk.n_features, walk.size, walk.n_fixed, walk.rank = n_features, size, n_fixed, 0
     walk.count = count_subsets(n_features - n_fixed, size - n_fixed)
     walk.subset = <int*> allocate(arena, size * sizeof(int))
-    if walk.subset != NULL:
-        for level in range(size):
-            walk.subset[level] = level
+    walk.tails = <int64_t*> allocate(arena, (size + 1) * width * sizeof(int64_t) * (walk.count > 0))
+    if arena.failed:
+        return
+    for level in range(size):
+        walk.subset[level] = level
+    # Pascal's triangle. No entry is above the count.
+    for level in range(size if walk.count > 0 else -1, n_fixed - 1, -1):
+        tails = walk.tails + level * width
+        for choice in range(width - 2, -1, -1):
+            tails[choice] = 1 if level == size else tails[choice + 1] + tails[width + choice]
 
 
 cdef void seek(Enumerator* walk, int64_t rank) noexcept nogil:
-    cdef int level = walk.n_fixed, feature = walk.n_fixed
-    cdef int64_t with_feature, remaining = walk.count
+    cdef int level, low, high, middle
+    cdef int64_t n_left = walk.count - rank
     walk.rank = rank
-    while level < walk.size:
-        with_feature = _times_ratio(remaining, walk.size - level, walk.n_features - feature)
-        if rank < with_feature:
-            walk.subset[level] = feature
-            level += 1
-            remaining = with_feature
-        else:
-            rank -= with_feature
-            remaining -= with_feature
-        feature += 1
+    for level in range(walk.n_fixed, walk.size):
+        low, high = level, walk.n_features - walk.size + level
+        while low < high:
+            middle = (low + high + 1) // 2
+            if tail(walk, level, middle) >= n_left:
+                low = middle
+            else:
+                high = middle - 1
+        walk.subset[level] = low
+        n_left -= tail(walk, level, low + 1)
 
 
-cdef inline bint _advance(Enumerator* walk, int level, int64_t n_skipped) noexcept nogil:
-    cdef int* subset = walk.subset
+cdef void jump(Enumerator* walk, int level, int feature) noexcept nogil:
     cdef int deeper
-    while level >= walk.n_fixed and subset[level] == walk.n_features - walk.size + level:
+    for deeper in range(max(level, walk.n_fixed), walk.size):
+        walk.rank += tail(walk, deeper, walk.subset[deeper] + 1)
+        walk.subset[deeper] = feature + deeper - level
+        walk.rank -= tail(walk, deeper, walk.subset[deeper] + 1)
+
+
+cdef int advance(Enumerator* walk, int level) noexcept nogil:
+    while level >= walk.n_fixed and walk.subset[level] == walk.n_features - walk.size + level:
         level -= 1
     if level < walk.n_fixed:
-        return False
-    subset[level] += 1
-    for deeper in range(level + 1, walk.size):
-        subset[deeper] = subset[deeper - 1] + 1
-    walk.rank += n_skipped
-    return True
+        return -1
+    jump(walk, level, walk.subset[level] + 1)
+    return level
 
 
 cdef bint step(Enumerator* walk) noexcept nogil:
-    return _advance(walk, walk.size - 1, 1)
+    return advance(walk, walk.size - 1) >= 0
 
 
-cdef bint step_prefix(Enumerator* walk) noexcept nogil:
-    return _advance(walk, walk.size - 2, walk.n_features - walk.subset[walk.size - 1])
+cdef bint skip_ruled_out(
+    Enumerator* walk, int level, int64_t stop, NextOpen next_open, void* state
+) noexcept nogil:
+    cdef int feature
+    while level < walk.size - 1 and walk.rank < stop:
+        feature = next_open(state, level, walk.subset[level])
+        if feature == walk.subset[level]:
+            level += 1
+        elif level >= walk.n_fixed and feature <= walk.n_features - walk.size + level:
+            jump(walk, level, feature)
+            level += 1
+        else:
+            level = advance(walk, level - 1)
+            if level < 0:
+                walk.rank = walk.count
+    return walk.rank < stop
 
 
 cdef void start_sums(

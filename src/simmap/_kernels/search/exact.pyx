@@ -19,7 +19,9 @@ from simmap._kernels.search.problem cimport (
     target_row,
     weight_row,
 )
-from simmap._kernels.search.shortcuts cimport cosine_classes, cosine_graded, magnitude_classes
+from simmap._kernels.search.shortcuts cimport (
+    cosine_classes, cosine_correlation, cosine_graded, magnitude_classes
+)
 from simmap._kernels.search.sorting cimport Keyed
 from simmap._kernels.search.spearman cimport RANK_BINS, rank_error
 
@@ -55,8 +57,8 @@ cdef void start_scorer(
 
 
 cdef bint scores_without_pairs(const Problem* problem) noexcept nogil:
-    if problem.kind == GRADED:
-        return problem.metric == COSINE and problem.loss == PEARSON
+    if problem.loss == PEARSON:
+        return problem.metric == COSINE and problem.kind in (CLASSES, GRADED)
     if problem.kind != CLASSES or problem.loss != ABSOLUTE:
         return False
     if problem.metric == COSINE:
@@ -75,7 +77,8 @@ cdef double subset_error(
     elif problem.loss == PEARSON:
         if _is_flat(scorer, watch):
             return 1
-        error = cosine_graded(scorer) if scores_without_pairs(problem) else NAN
+        if scores_without_pairs(problem):
+            error = cosine_graded(scorer) if problem.kind == GRADED else cosine_correlation(scorer)
         if isnan(error):
             error = _pearson(scorer, watch)
     elif scores_without_pairs(problem):

@@ -1,5 +1,5 @@
 from simmap._kernels.runtime cimport Arena
-from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.problem cimport Problem, Question
 
 
 cdef class _Owner:
@@ -10,4 +10,5 @@ cdef class _Owner:
 
 cdef class SearchProblem(_Owner):
     cdef const Problem* problem
+    cdef Question question  # its arrays are gone; it keeps the settings
     cdef const double[:, ::1] matrix

@@ -1,8 +1,11 @@
 built_once = [
+  'cosine_form',
   'enumerator',
   'exact',
   'front',
+  'ordering',
   'problem',
+  'pruning',
   'scan',
   'shortcuts',
   'shuffled',
@@ -13,6 +16,7 @@ built_once = [
 built_per_instruction_set = [
   'coded_cosines',
   'coded_norms',
+  'cosine_pruner',
   'cosine_sums',
   'general',
   'shuffled_sums',

@@ -1,11 +1,11 @@
 """Screen, then prove: one thread's way from subsets to the top list."""
 
 from libc.math cimport INFINITY, NAN
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport allocate, should_stop
-from simmap._kernels.search.enumerator cimport seek, start_enumerator, step_prefix
+from simmap._kernels.search.enumerator cimport advance, seek, skip_ruled_out, start_enumerator
 from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, PEARSON, SPEARMAN, error_scale
 from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch, rounded_up
@@ -20,6 +20,7 @@ cdef enum:
     MANY_MISJUDGED = 256  # survivors proved poor: more than a lagging cutoff explains
     LOOSE_SHARE = 8  # with over one survivor in this many, their proofs cost more than they save
     GENERAL_BATCHES = 8  # before a loose screen is tried again, so that trying costs little
+    RUNS_UNWATCHED = 64  # between looks at the clock, where the pruner leaves the screens nothing
     # From here on, scoring sorted norms in float64 beats the general kernel.
     MANY_ROWS = 1600
 
@@ -30,6 +31,7 @@ cdef double NEAR_TIE = 1.0001
 # Just inside float32's range, 1e-38 to 3e38. A goal leaves room for sums over a tile of pairs.
 cdef double SMALLEST_BOUND = 1e-36, LARGEST_BOUND = 1e37, LARGEST_GOAL = 1e30
 
+cdef const void** cosine_pruner = bind("search.cosine_pruner")
 cdef const void** cosine_sums = bind("search.cosine_sums")
 cdef const void** sorted_norms = bind("search.sorted_norms")
 cdef const void** coded_cosines = bind("search.coded_cosines")
@@ -48,7 +50,8 @@ cdef void make_plan(
 ) noexcept nogil:
     cdef double n = problem.n_samples, n_pairs = problem.n_pairs
     cdef bint is_linear = scores_without_pairs(problem), is_cosine = problem.metric == COSINE
-    plan[0] = Plan(problem, size, n_fixed, Stage(NULL, NULL), Stage(NULL, NULL), 0)
+    memset(plan, 0, sizeof(Plan))
+    plan.problem, plan.scored, plan.size, plan.n_fixed = problem, problem, size, n_fixed
     plan.seconds_each = 30e-9 * n if is_linear else 2e-9 * n_pairs
     # The screens' margins assume more than one pair. Ranks have a screen of their own.
     if problem.n_pairs == 1 or problem.loss not in (ABSOLUTE, PEARSON):
@@ -60,6 +63,8 @@ cdef void make_plan(
         plan.seconds_each = 50e-9 + 60e-12 * n_pairs
     if general_only:
         return
+    plan.pruner_tables = (<const Pruner*> cosine_pruner[0]).prepare(problem, size, arena)
+    plan.pruner = NULL if plan.pruner_tables == NULL else <Pruner*> cosine_pruner[0]
     # Each screen refuses what it does not know. The costs are fitted to timings under AVX-512.
     if _prepare(&plan.quick, cosine_sums, plan, arena):
         plan.seconds_each = 2e-9 + 15e-12 * n * size * (1 if problem.loss == ABSOLUTE else size)
@@ -77,12 +82,14 @@ cdef void start_worker(
 ) noexcept nogil:
     cdef const Problem* problem = plan.problem
     cdef size_t subset_bytes = plan.size * sizeof(int)
-    worker.plan, worker.best, worker.watch = plan, best, NULL
-    worker.n_runs = worker.n_batched = worker.n_waiting = 0
-    worker.n_screened = worker.n_misjudged = worker.n_scored = 0
-    worker.n_general_batches = 0
+    memset(worker, 0, sizeof(Worker))
+    worker.plan, worker.best = plan, best
     start_enumerator(&worker.walk, problem.n_features, plan.size, plan.n_fixed, arena)
-    start_scorer(&worker.scorer, problem, plan.size, arena)
+    start_scorer(&worker.scorer, plan.scored, plan.size, arena)
+    worker.features = <int*> allocate(arena, subset_bytes)
+    if plan.pruner != NULL:
+        worker.pruner_scratch = plan.pruner.make_scratch(plan.pruner_tables, arena)
+        worker.sifted = <Run*> allocate(arena, problem.n_features * sizeof(Run))
     if plan.quick.screen != NULL:
         worker.quick_scratch = plan.quick.screen.make_scratch(plan.quick.tables, arena)
     if plan.general.screen != NULL:
@@ -172,6 +179,22 @@ cdef void _refine_waiting(Worker* worker, int first) noexcept nogil:
     sort_keyed(waiting + first, end - first, waiting + MOST_WAITING)
 
 
+cdef inline void _insert(int* ascending, int length, int feature) noexcept nogil:
+    while length > 0 and ascending[length - 1] > feature:
+        ascending[length] = ascending[length - 1]
+        length -= 1
+    ascending[length] = feature
+
+
+cdef double _score(Worker* worker, const int* subset, double cutoff) noexcept nogil:
+    # Sums run over the features in their own order, so the walk's order never changes an error.
+    cdef const int* order = worker.plan.order
+    cdef int level
+    for level in range(worker.plan.size):
+        _insert(worker.features, level, subset[level] if order == NULL else order[subset[level]])
+    return subset_error(&worker.scorer, worker.features, cutoff, worker.watch)
+
+
 cdef void _prove_waiting(Worker* worker) noexcept nogil:
     # The most promising go first. They lower the cutoff, and most of the rest then need no proof.
     cdef const Plan* plan = worker.plan
@@ -193,10 +216,10 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
         if can_refine and not scores_without_pairs(plan.problem):
             error = stage_bound(worker, False, subset)
         if not error > worker.best.cutoff:
-            error = subset_error(&worker.scorer, subset, worker.best.cutoff, worker.watch)
+            error = _score(worker, subset, worker.best.cutoff)
             worker.n_scored += 1
             if worker.watch == NULL or not worker.watch.stopped:
-                offer(worker.best, subset, error)
+                offer(worker.best, worker.features, error)
         is_misjudged = error > NEAR_TIE * worker.best.cutoff
         worker.n_misjudged += is_misjudged
         n_loose += is_misjudged or error > worker.waiting[place].key / plan.problem.unit + wide
@@ -210,13 +233,10 @@ cdef inline void _add_waiting(
     cdef int level = worker.plan.size - 1
     cdef int* subset = worker.waiting_subsets + <size_t> worker.n_waiting * worker.plan.size
     memcpy(subset, prefix, level * sizeof(int))
-    while level > 0 and subset[level - 1] > last:
-        subset[level] = subset[level - 1]
-        level -= 1
-    subset[level] = last
+    _insert(subset, level, last)
     if worker.plan.problem.loss == SPEARMAN:
         # Its screen bins the float64 map, so it is the first half of scoring.
-        bound = subset_error(&worker.scorer, subset, -INFINITY, worker.watch)
+        bound = _score(worker, subset, -INFINITY)
         if bound > worker.best.cutoff:
             return
     worker.waiting[worker.n_waiting] = Keyed(_sort_key(bound), worker.n_waiting)
@@ -267,7 +287,6 @@ cdef void _screen_batch(Worker* worker) noexcept nogil:
                         _prove_waiting(worker)
                         cutoff = _screen_cutoff(worker)
             bounds += run.count
-    worker.n_screened += worker.n_batched
     worker.n_runs = worker.n_batched = 0
 
 
@@ -283,18 +302,44 @@ cdef inline void _add_run(Worker* worker, const int* prefix, int first, int coun
         _screen_batch(worker)
 
 
-cdef void scan_ranks(Worker* worker, int64_t start, int64_t stop) noexcept nogil:
-    cdef Enumerator* walk = &worker.walk
-    cdef int first
-    if start >= stop:
+cdef inline void _sift_run(Worker* worker, Run run, bint is_open) noexcept nogil:
+    cdef int r
+    if worker.plan.pruner == NULL:
+        worker.n_seen += run.count
+        _add_run(worker, run.prefix, run.first, run.count)
         return
+    for r in range(worker.plan.pruner.sift(
+        worker.pruner_scratch, &run, is_open, worker.best.cutoff, worker.sifted, &worker.n_seen
+    )):
+        _add_run(worker, run.prefix, worker.sifted[r].first, worker.sifted[r].count)
+
+
+cdef int64_t scan_ranks(Worker* worker, int64_t start, int64_t stop) noexcept nogil:
+    cdef const Plan* plan = worker.plan
+    cdef Enumerator* walk = &worker.walk
+    cdef int first, level = 0, n_runs = 0
+    if start >= stop:
+        return stop
     seek(walk, start)
     while walk.rank < stop and not (worker.watch != NULL and worker.watch.stopped):
+        if worker.best.cutoff < 0:
+            return walk.count
+        if plan.has_table and not skip_ruled_out(
+            walk, level, stop, plan.pruner.next_open, worker.pruner_scratch
+        ):
+            stop = walk.rank
+            break
         first = walk.subset[walk.size - 1]
-        _add_run(worker, walk.subset, first, min(walk.n_features - first, stop - walk.rank))
-        if not step_prefix(walk):
+        _sift_run(
+            worker, Run(walk.subset, first, min(walk.n_features - first, stop - walk.rank)),
+            plan.has_table,
+        )
+        level = advance(walk, walk.size - 2)
+        n_runs += 1
+        if level < 0 or (n_runs % RUNS_UNWATCHED == 0 and should_stop(worker.watch)):
             break
     _screen_batch(worker)
+    return stop
 
 
 cdef void scan_extensions(Worker* worker, const int* prefix) noexcept nogil:
@@ -302,7 +347,7 @@ cdef void scan_extensions(Worker* worker, const int* prefix) noexcept nogil:
     for level in range(length + 1):
         end = prefix[level] if level < length else worker.plan.problem.n_features
         if first < end:
-            _add_run(worker, prefix, first, end - first)
+            _sift_run(worker, Run(prefix, first, end - first), False)
         first = end + 1
     _screen_batch(worker)
 

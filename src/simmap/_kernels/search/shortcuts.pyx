@@ -7,6 +7,14 @@ from simmap._kernels.search.problem cimport Problem
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 
 
+# Of the squared mean. A smaller variance would lose over three digits to cancellation.
+cdef double LEAST_VARIANCE = 1e-3
+
+cdef struct PairSums:
+    double within
+    double between
+
+
 cdef void _centre(
     const double* values, const double* norms, size_t n, double n_nonzero, double* centred
 ) noexcept nogil:
@@ -73,9 +81,88 @@ cdef double cosine_graded(Scorer* scorer) noexcept nogil:
         # The other pairs are at 1, and their centred targets make up the sum to 0.
         variance += share * (1 - share) * (1 - mean) ** 2
         products -= target_sum
-    if not variance > 1e-3 * share * mean * mean:
+    if not variance > LEAST_VARIANCE * share * mean * mean:
         return NAN
     return 1 - products / problem.n_pairs / problem.target_sd / sqrt(variance)
+
+
+cdef inline double _dot(const double* x, const double* y, int start, int end) noexcept nogil:
+    # Four sums, so that no addition waits for the one before it.
+    cdef double a = 0, b = 0, c = 0, d = 0
+    cdef int i
+    for i in range(start, end - 3, 4):
+        a, b = a + x[i] * y[i], b + x[i + 1] * y[i + 1]
+        c, d = c + x[i + 2] * y[i + 2], d + x[i + 3] * y[i + 3]
+    for i in range(end - (end - start) % 4, end):
+        a += x[i] * y[i]
+    return (a + b) + (c + d)
+
+
+cdef void _add_pairs(
+    PairSums* sums, const Problem* problem, double factor,
+    const double* w, const double* x, const double* y, const double* z,
+) noexcept nogil:
+    """Add factor * w_i x_i y_j z_j, weighted, over all i and j, halved."""
+    cdef double first, second, firsts = 0, seconds = 0
+    cdef int c, start, end
+    for c in range(problem.n_classes):
+        start, end = problem.class_starts[c], problem.class_starts[c + 1]
+        first = _dot(w, x, start, end)
+        second = first if w == y and x == z else _dot(y, z, start, end)
+        sums.within += factor / 2 * problem.within[c] * first * second
+        sums.between += factor / 2 * problem.across[c] * (first * seconds + second * firsts)
+        firsts += problem.across[c] * first
+        seconds += problem.across[c] * second
+
+
+cdef double cosine_correlation(Scorer* scorer) noexcept nogil:
+    # A pair's value is q_i + q_j - v_i.v_j as in `cosine_graded`, and 0 for a row with itself. It
+    # and its square expand into products of one row's terms and the other's.
+    cdef const Problem* problem = scorer.problem
+    cdef size_t a, b, i, n = problem.n_samples, size = scorer.size
+    cdef double* q = scorer.values
+    cdef double* one = scorer.targets  # 0 for a zero row
+    cdef double* v
+    cdef double z = 0
+    cdef PairSums means = PairSums(0, 0), squares = means, nonzero = means
+    for i in range(n):
+        q[i], one[i] = 0, scorer.norms[i] > 0
+        z += one[i]
+    for a in range(size):
+        v = scorer.centred + a * n
+        _centre(scorer.coordinates + a * n, scorer.norms, n, max(z, 1.0), v)
+        for i in range(n):
+            q[i] += v[i] * v[i] / 2
+    _add_pairs(&means, problem, 2, q, one, one, one)
+    _add_pairs(&squares, problem, 2, q, q, one, one)
+    _add_pairs(&squares, problem, 2, q, one, q, one)
+    for a in range(size):
+        v = scorer.centred + a * n
+        _add_pairs(&means, problem, -1, v, one, v, one)
+        _add_pairs(&squares, problem, -4, q, v, v, one)
+        for b in range(a + 1):
+            _add_pairs(
+                &squares, problem, 1 if a == b else 2,
+                v, scorer.centred + b * n, v, scorer.centred + b * n,
+            )
+    cdef double mean = means.within + means.between, variance = squares.within + squares.between
+    # The terms of a row with itself cancel in the sums, but their rounding stays.
+    cdef double scale = max(mean, 2 * _dot(q, one, 0, n) / n)
+    if z < n:
+        # The other pairs are at 1.
+        _add_pairs(&nonzero, problem, 1, one, one, one, one)
+        for i in range(n):
+            nonzero.within -= problem.within[problem.class_of[i]] * one[i] / 2
+        means.within += problem.within_share - nonzero.within
+        means.between += problem.between_share - nonzero.between
+        variance += 1 - nonzero.within - nonzero.between
+        mean, scale = means.within + means.between, 1
+    variance -= mean * mean
+    if not variance > LEAST_VARIANCE * scale * scale:
+        return NAN
+    return 1 - (
+        problem.within_share * means.between - problem.between_share * means.within
+    ) / problem.target_sd / sqrt(variance)
 
 
 cdef double cosine_classes(Scorer* scorer) noexcept nogil:

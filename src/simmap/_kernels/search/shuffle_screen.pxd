@@ -1,18 +1,25 @@
 from simmap._kernels.runtime cimport Arena
+from simmap._kernels.search.enumerator cimport Enumerator
 from simmap._kernels.search.problem cimport Problem
+from simmap._kernels.search.toplist cimport TopList
 
 
-# A lane whose subset might be the best under one shuffle.
-ctypedef void (*Prove)(void* context, int shuffle, int lane) noexcept nogil
+cdef struct Shuffle:
+    const Problem* labels  # it needs no columns
+    TopList* best
 
-# Screens blocks of `n_lanes` subsets under many shuffles: problems that differ only in their
-# classes. They must be cosine problems with the absolute loss in which no row can be zero.
+# A subset that might belong in one shuffle's list.
+ctypedef void (*Prove)(void* context, const Shuffle* shuffle, const int* subset) noexcept nogil
+
+# Screens subsets under many shuffles of the classes at once. The problem must have a cosine form,
+# and no subset a zero row. `units` numbers the rows from 0, alike only if no shuffle parts them.
 cdef struct ShuffleScreen:
     int n_lanes
     # NULL if the size is too large, or if memory ran out.
-    void* (*prepare)(const Problem** shuffles, int count, int size, Arena* arena) noexcept nogil
-    # `scratch` holds n_samples * size * n_lanes floats; `cutoffs` has one error a shuffle.
-    void (*screen)(
-        const void* tables, float* scratch, const int* subsets, const double* cutoffs,
-        Prove prove, void* context,
+    void* (*prepare)(
+        const Problem* problem, const int* units, const Shuffle* shuffles, int count, int size,
+        Arena* arena,
     ) noexcept nogil
+    void* (*make_scratch)(const void* tables, Arena* arena) noexcept nogil
+    # Takes `n_lanes` subsets from the walk, or all that are left. False if none is left then.
+    bint (*screen)(void* scratch, Enumerator* walk, Prove prove, void* context) noexcept nogil

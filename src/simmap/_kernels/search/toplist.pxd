@@ -10,6 +10,8 @@ cdef struct TopList:
     int size
     int count
     double cutoff  # no error above this can enter; it only falls, so a stale reading is safe
+    const double* steps  # see `set_steps`
+    int n_steps
     int* order  # slots, best first
     double* keys
     double* errors
@@ -21,5 +23,8 @@ cdef void start_toplist(TopList* best, int capacity, int size, Arena* arena) noe
 cdef void end_toplist(TopList* best) noexcept nogil
 # `subset` ascends. One that is already listed is ignored.
 cdef void offer(TopList* best, const int* subset, double error) noexcept nogil
+# From now on the list only has to learn which of these descending errors some subset reaches. The
+# cutoff is the first that none has reached, or -INFINITY. `steps` must outlive the list.
+cdef void set_steps(TopList* best, const double* steps, int n_steps) noexcept nogil
 # Writes `count` subsets and errors, best first.
 cdef void read_toplist(const TopList* best, int* subsets, double* errors) noexcept nogil

@@ -20,6 +20,7 @@ cdef extern from "pythread.h" nogil:
 
 cdef void start_toplist(TopList* best, int capacity, int size, Arena* arena) noexcept nogil:
     best.capacity, best.size, best.count, best.cutoff = capacity, size, 0, INFINITY
+    best.n_steps = 0
     best.order = <int*> allocate(arena, capacity * sizeof(int))
     best.keys = <double*> allocate(arena, capacity * sizeof(double))
     best.errors = <double*> allocate(arena, capacity * sizeof(double))
@@ -76,9 +77,22 @@ cdef void _insert(TopList* best, const int* subset, double key, double error) no
     memmove(best.order + place + 1, best.order + place, (best.count - 1 - place) * sizeof(int))
     best.order[place], best.keys[slot], best.errors[slot] = slot, key, error
     memcpy(best.subsets + slot * best.size, subset, best.size * sizeof(int))
-    if best.count == best.capacity:
+    if best.count == best.capacity and not best.n_steps:
         # A slightly larger error may round to the same key and win on order.
         best.cutoff = best.keys[best.order[best.count - 1]] * (1 + 1e-11)
+
+
+cdef void _step_below(TopList* best, double error) noexcept nogil:
+    cdef int step = 0
+    while step < best.n_steps and best.steps[step] >= error:
+        step += 1
+    best.cutoff = best.steps[step] if step < best.n_steps else -INFINITY
+
+
+cdef void set_steps(TopList* best, const double* steps, int n_steps) noexcept nogil:
+    best.steps, best.n_steps = steps, n_steps
+    if n_steps:
+        _step_below(best, best.errors[best.order[0]] if best.count else INFINITY)
 
 
 cdef void offer(TopList* best, const int* subset, double error) noexcept nogil:
@@ -87,6 +101,8 @@ cdef void offer(TopList* best, const int* subset, double error) noexcept nogil:
     cdef double key = _twelve_digits(error)
     PyThread_acquire_lock(best.lock, WAIT_LOCK)
     _insert(best, subset, key, error)
+    if best.n_steps and error <= best.cutoff:
+        _step_below(best, error)
     PyThread_release_lock(best.lock)
 
 
