@@ -147,7 +147,10 @@ class Labels:
 def class_name(labels: Labels, code: int | np.integer[Any]) -> str:
     """A class in a sentence: "PD", or "status = 1" where the level alone would say nothing."""
     text = level_text(level := labels.levels[code])
-    return text if isinstance(level, str) and len(text) > 1 else f"{labels.name} = {text}"
+    if isinstance(level, str) and len(text) > 1:
+        return text
+    # A long heading, repeated in every clause, would bury the sentence.
+    return f"{labels.name} = {text}" if len(labels.name) <= 20 else f"class {text}"
 
 
 def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:

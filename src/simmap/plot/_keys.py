@@ -59,7 +59,9 @@ class Key:
         return "white" if self.level_colours[code, :3] @ (0.299, 0.587, 0.114) < 0.5 else "black"
 
     def level_name(self, code: int) -> str:
-        return level_text(self.levels[code])
+        level = self.levels[code]
+        is_measured = self.kind == "graded" and isinstance(level, np.floating) and abs(level) < 1e4
+        return f"{level:.5g}" if is_measured else level_text(level)
 
     def class_name(self, code: int) -> str:
         """A name that makes sense alone: "status 1", but "female"."""

@@ -83,6 +83,12 @@ class Finding:
             return f"help{s} to tell {class_name(labels, 1)} from {class_name(labels, 0)}"
         return f"help{s} to tell the {len(labels.levels)} classes of {labels.name} apart"
 
+    def direction(self, row: dict[Any, Any]) -> str:
+        """What follows a feature's name."""
+        if row["ci_low"] < 0 < row["ci_high"]:
+            return "shows no clear direction by itself"
+        return "is " * self.has_classes + row["direction"]
+
     def medians(self, row: dict[Any, Any]) -> str:
         """ "1.2 in patient, 0.4 in control"; nothing without classes."""
         if not self.has_classes or self.labels is None:
@@ -104,10 +110,7 @@ class Finding:
         if held_out is None:
             return f"Not measured. Expect less on new {self.unit}s than this page shows."
         low, high = held_out.interval
-        figure = (
-            f"{held_out.measure} {signed(held_out.score)}, "
-            f"95% interval {signed(low)} to {signed(high)}"
-        )
+        figure = f"{signed(held_out.score)}, 95% interval {signed(low)} to {signed(high)}"
         unseen = f"For {self.unit}s that the search never saw"
         if labels is not None and self.has_classes:
             pair = "a class and one of the others"
@@ -115,14 +118,14 @@ class Finding:
                 pair = f"{class_name(labels, 1)} and one of {class_name(labels, 0)}"
             text = (
                 f"{unseen}: given one sample of {pair}, it ranks them the right way round "
-                f"{held_out.score:.0%} of the time ({figure}). Guessing gives 50%."
+                f"{held_out.score:.0%} of the time (AUC {figure}). Guessing gives 50%."
             )
         else:
             change = "changes in " * self.study.design.within
             truth = "given distances" if labels is None else f"true {change}{labels.name}"
             text = (
-                f"{unseen}, its predictions agree with the {truth} at a {figure}. "
-                "Guessing gives 0, and a perfect order 1."
+                f"{unseen}, its predictions agree with the {truth} at a rank correlation of "
+                f"{figure}. Guessing gives 0, and a perfect order 1."
             )
         return text + " This cannot be told from guessing." * (low <= held_out.chance <= high)
 
@@ -144,6 +147,8 @@ class Finding:
         study, design = self.study, self.study.design
         names = list(design.covariates.columns)
         text = "No other column. If age or sex goes with the label, the features may follow that."
+        if design.within:
+            text = "No other column. The features may follow whatever else changed meanwhile."
         if names:
             text = f"Adjusted for {listed(names, 20)}."
         if study.covariates_score is not None and study.held_out is not None:

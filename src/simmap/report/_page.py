@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simmap import speech
 from simmap._core.errors import InputError
 from simmap._core.features import Features, TableLike
 from simmap._core.files import PathLike, atomic_path, check_output
@@ -144,7 +145,9 @@ def write_report(
         ids=ids,
         outliers=outliers,
         clusters=clusters,
-        glossary={},
+        glossary=speech.glossary(
+            _named_features([study.best] if study else searched, outliers.values())
+        ),
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8")

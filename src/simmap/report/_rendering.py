@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from plotly.offline import get_plotlyjs
 
 from simmap import plot
-from simmap._core.labels import level_text
+from simmap._core.labels import class_name, level_text
 from simmap._core.wording import counted, listed
 from simmap.maps import SimilarityMap
 from simmap.plot._effect_figures import SIZE, draw_feature
@@ -54,6 +54,7 @@ def rendered(**content: Any) -> str:
     environment.globals |= {"plot": plot, "zip": zip, "most_hover_samples": MOST_SAMPLES}
     versions = {"Python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return environment.get_template("page.html").render(
+        class_name=class_name,
         feature_chart=_feature_chart,
         notable_score=NOTABLE_SCORE,
         plotly_js=get_plotlyjs(),
