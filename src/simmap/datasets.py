@@ -45,6 +45,9 @@ def synthetic_cohort(n_samples: int = 85, *, rng: RngLike = 0) -> "pd.DataFrame"
     `jitter_percent` and `pause_mean_s`, and more so with severity. One control is a planted
     outlier, with a patient's jitter and more. The index holds the speakers' ids.
 
+    Returns:
+        A frame with a row for each speaker.
+
     >>> cohort = synthetic_cohort()
     >>> X = cohort.drop(columns=["sex", "group", "severity"])
     >>> X.shape

@@ -168,6 +168,9 @@ class MatrixTarget(Target):
 def classes(labels: ArrayLike) -> ClassTarget:
     """The target that is 0 within a class and 1 between classes.
 
+    Returns:
+        A target for `search_subsets`.
+
     >>> classes(["PD", "PD", "HC"]).values
     array([[0., 0., 1.],
            [0., 0., 1.],
@@ -182,6 +185,9 @@ def graded(scores: ArrayLike, *, shape: str = "distance") -> GradedTarget:
     With a and b the two samples' average ranks, scaled to [0, 1], the shapes are "distance"
     (|a - b|), "converging" (1 - (a + b)/2), "diverging" ((a + b)/2) and "converging-sharp"
     (1 - min(a, b)).
+
+    Returns:
+        A target for `search_subsets`.
 
     >>> graded([10, 20, 70]).values[0]
     array([0. , 0.5, 1. ])

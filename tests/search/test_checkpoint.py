@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+import re
 import time
 
 import numpy as np
@@ -150,6 +151,7 @@ def test_a_checkpoint_of_another_search_is_refused_and_left_intact(path, change,
         (lambda text: "[]", "not in the format"),
         (lambda text: text.replace('"version": 2', '"version": 3'), "version 3"),
         (lambda text: text.replace('"done": ', '"done": 99'), "does not fit"),
+        (lambda text: re.sub(r'("subsets": \[)\[.*?\]', r"\1[0, 1, 2, 23]", text), "was found"),
         (lambda text: text.replace('"done"', '"gone"'), "lacks 'done'"),
         (lambda text: text.replace('"subsets": [[', '"subsets": [[99'), "out of range"),
     ],
