@@ -1,14 +1,15 @@
-"""Held-out AUC and selection time of simmap and other feature selectors, as Markdown tables.
+"""Held-out AUC of the default study and of other selectors at the size that it chose.
 
-python -m bench.compare_selectors [--size 2] [TABLE ...]
+python -m bench.compare_selectors [TABLE ...]
 """
 
 import argparse
+import warnings
 from math import comb
-from time import process_time
 
 import numpy as np
-from mlxtend.feature_selection import ExhaustiveFeatureSelector
+import pandas as pd
+from scipy.io import loadmat
 from sklearn.feature_selection import SelectKBest, SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -16,10 +17,33 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from bench.labelled_tables import NAMES, TABLES, labelled_table
+from bench.labelled_tables import TABLES, Table, labelled_table
+from simmap import load_dataset, run_study
 from simmap.estimators import SubsetSelector
 
-OUTER_FOLDS, INNER_FOLDS = 5, 3
+NAMES = (
+    "naranjo",
+    "parkinsons",
+    "sakar2013",
+    "sakar2018",
+    "lsvt",
+    "prostate_ge",
+    "voiced, sex",
+    "voiced, health",
+)
+MOST_EXACT, MOST_SEQUENTIAL = 10**7, 110
+
+
+def table_of(name):
+    if name == "prostate_ge":
+        stored = loadmat(TABLES / "prostate_ge.mat")
+        return Table(pd.DataFrame(stored["X"]), stored["Y"].ravel(), np.arange(len(stored["X"])))
+    if not name.startswith("voiced"):
+        return labelled_table(name)
+    X = pd.read_csv(TABLES / "voiced_compare.csv.gz", index_col="id")
+    people = pd.read_csv(TABLES.parent / "speech/voiced/labels.csv", index_col="id").loc[X.index]
+    labels = people["sex"] == "m" if name.endswith("sex") else people["diagnosis"] == "healthy"
+    return Table(X, labels.to_numpy(), np.arange(len(X)))
 
 
 def grouped_folds(n_folds, labels, subjects):
@@ -27,59 +51,63 @@ def grouped_folds(n_folds, labels, subjects):
     return list(splitter.split(labels, labels, subjects))
 
 
-def selectors(size, inner_folds, *, exhaustive):
-    wrapped = {"estimator": LogisticRegression(), "scoring": "roc_auc", "cv": inner_folds}
-    yield "simmap, cosine", SubsetSelector(size)
-    yield "simmap, magnitude", SubsetSelector(size, metric="magnitude")
+def peers(size, labels, subjects, n_features):
+    old = {"loss": "absolute", "orient": False}
+    if comb(n_features, size) > MOST_EXACT:
+        old |= {"method": "beam", "beam_width": 20}
+    yield "0.1, cosine", SubsetSelector(size, **old)
+    yield "0.1, magnitude", SubsetSelector(size, metric="magnitude", **old)
     yield "SelectKBest", SelectKBest(k=size)
-    yield "sequential", SequentialFeatureSelector(n_features_to_select=size, **wrapped)
-    if exhaustive:
-        sizes = {"min_features": size, "max_features": size}
+    if n_features <= MOST_SEQUENTIAL:
+        options = {"scoring": "roc_auc", "cv": grouped_folds(3, labels, subjects)}
         yield (
-            "mlxtend exhaustive",
-            ExhaustiveFeatureSelector(print_progress=False, **sizes, **wrapped),
+            "sequential",
+            SequentialFeatureSelector(LogisticRegression(), n_features_to_select=size, **options),
         )
 
 
-def compare(name, size, most_exhaustive):
-    """For each selector, its (AUC, processor seconds) in every fold."""
-    table, labels, subjects = labelled_table(name)
-    exhaustive = comb(table.shape[1], size) <= most_exhaustive
-    outcomes = {}
-    for seen, held in grouped_folds(OUTER_FOLDS, labels, subjects):
-        X = StandardScaler().fit(table.iloc[seen]).transform(table)
-        inner_folds = grouped_folds(INNER_FOLDS, labels[seen], subjects[seen])
-        for label, selector in selectors(size, inner_folds, exhaustive=exhaustive):
-            start = process_time()
-            selector.fit(X[seen], labels[seen])
-            seconds = process_time() - start
-            chosen = selector.transform(X)
-            model = LogisticRegression().fit(chosen[seen], labels[seen])
-            auc = roc_auc_score(labels[held], model.decision_function(chosen[held]))
-            outcomes.setdefault(label, []).append((auc, seconds))
-    return outcomes
+def fold_scores(table, seen, held):
+    labels, subjects = table.labels, table.subjects
+    X = StandardScaler().fit(table.X.iloc[seen]).transform(table.X)
+    frame = pd.DataFrame(X).add_prefix("f")
+    # LSVT's class changes within its speakers, but the question here is about new ones.
+    grouping = (
+        {"subjects": "who"}
+        if len(set(zip(subjects, labels, strict=True))) == len(set(subjects))
+        else {"independent_rows": True}
+    )
+    rows = frame.assign(y=labels, who=subjects).iloc[seen]
+    data = load_dataset(rows, classes="y", features=list(frame), missing_code="none", **grouping)
+    study = run_study(data, n_permutations=0, n_folds=0)
+    size = study.best.settings.size
+    chosen = {"the study": frame[list(study.best.names[0])].to_numpy()}
+    for name, selector in peers(size, labels[seen], subjects[seen], X.shape[1]):
+        chosen[name] = selector.fit(X[seen], labels[seen]).transform(X)
+    scores = {
+        "size": size,
+        "its own map": roc_auc_score(labels[held], study.place(frame.iloc[held])["score"]),
+    }
+    for name, columns in chosen.items():
+        model = LogisticRegression().fit(columns[seen], labels[seen])
+        scores[name] = roc_auc_score(labels[held], model.decision_function(columns[held]))
+    return scores
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(NAMES)}")
-    parser.add_argument("--size", type=int, default=2)
-    parser.add_argument(
-        "--most-exhaustive", type=int, default=1000, help="skip mlxtend above this many subsets"
-    )
-    arguments = parser.parse_args()
+    parser.add_argument("tables", nargs="*", help=f"any of: {'; '.join(NAMES)}")
     if not TABLES.is_dir():
         parser.error("the public tables are needed: set SIMMAP_DATA")
-    for name in arguments.tables or ("naranjo", "parkinsons", "sakar2013"):
-        print(f"\n| {name}, size {arguments.size} | AUC ± standard error | ms |\n|---|---|---|")
-        with threadpool_limits(1):
-            outcomes = compare(name, arguments.size, arguments.most_exhaustive)
-        for label, folds in outcomes.items():
-            aucs, seconds = np.transpose(folds)
-            spread = aucs.std(ddof=1) / np.sqrt(len(aucs))
-            print(
-                f"| {label} | {aucs.mean():.2f} ± {spread:.2f} | {1e3 * np.median(seconds):,.1f} |"
-            )
+    warnings.simplefilter("ignore")
+    means = {}
+    for name in parser.parse_args().tables or NAMES:
+        table = table_of(name)
+        with threadpool_limits(1, "blas"):
+            folds = grouped_folds(5, table.labels, table.subjects)
+            means[name] = pd.DataFrame(fold_scores(table, *fold) for fold in folds).mean()
+    frame = pd.DataFrame(means).T
+    frame.loc["mean"] = frame.mean(skipna=False)
+    print(frame.round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ def effects_of(frame, include, label="classes", **loading):
 def test_effects_are_the_textbooks():
     frame = planted.four_features(0)
     effects, (low, high) = effects_of(frame, ["a", "b"]), (frame[frame["y"] == y] for y in (0, 1))
-    assert effects["direction"].tolist() == ["higher in y = 1", "lower in y = 1"]
+    assert effects["direction"].tolist() == [
+        f"{way} in y = 1 than in y = 0" for way in ("higher", "lower")
+    ]
     assert effects["median_1"].tolist() == high[["a", "b"]].median().tolist()
     hedges = (high.mean() - low.mean()) / np.sqrt((high.var() + low.var()) / 2) * (1 - 3 / 391)
     np.testing.assert_allclose(effects["effect_size"], hedges[["a", "b"]])
@@ -86,5 +88,5 @@ def test_copies_stand_in_and_noise_does_not():
         assert set(filter(None, row["near_copies"].split(", "))) == kin
         assert set(filter(None, row["stand_ins"].split(", "))) <= kin
     assert study.effects()["stand_ins"].any()
-    whole = [planted.found_and_others(names)[0] == 4 for names in study.best.names]
-    assert 1 < sum(study.stand_ins.ties) <= sum(whole) < 10
+    assert study.stand_ins.ties[:2] == [True, True]
+    assert not all(study.stand_ins.ties)

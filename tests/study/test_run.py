@@ -87,16 +87,8 @@ def test_a_count_hands_over_to_the_beam_and_the_shortlist_and_says_so(monkeypatc
     monkeypatch.setattr(schedule.affordable, "__defaults__", (10**5,))
     monkeypatch.setattr(schedule, "SHUFFLE_STEPS", 2000)
     study = run_study(planted.dataset(planted.four_features(0), classes="y"), n_permutations=19)
-    assert [search.exact for search in study.searches] == [
-        True,
-        True,
-        False,
-        False,
-        True,
-        True,
-        False,
-        False,
-        False,
+    assert [each.exact for each in study.searches] == [
+        each.settings.size < 3 for each in study.searches
     ]
     assert any("beam" in note and "magnitude at sizes 3, 4 and 5" in note for note in study.notes)
     assert any("do best alone" in note for note in study.notes)

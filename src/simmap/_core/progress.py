@@ -27,8 +27,16 @@ def progress_reporter(
     elif progress:
         from tqdm import tqdm
 
+        # A log file keeps every redraw.
+        pause = 1 if sys.stderr.isatty() else 30
         with tqdm(
-            total=total, desc=label, unit=f" {unit}", unit_scale=total > 9999, delay=1, leave=False
+            total=total,
+            desc=label,
+            unit=f" {unit}",
+            unit_scale=total > 9999,
+            delay=pause,
+            mininterval=pause / 5,
+            leave=False,
         ) as bar:
             yield lambda done: bar.update(done - bar.n)
     else:

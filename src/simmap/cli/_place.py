@@ -40,6 +40,5 @@ def command(
     if as_json:
         print_json({"rows": placed.to_dict("records")})
     else:
-        click.echo(
-            f"By {study.summary}\n{placed.to_string(index=False, float_format='{:.3g}'.format)}"
-        )
+        click.echo(f"By {study.summary}\n{study.score_meaning}\n")
+        click.echo(placed.to_string(index=False, float_format="{:.3g}".format))

@@ -67,7 +67,10 @@ def read_new_rows(
             )
     refuse_codes(table, [names.one(name, "") for name in numbers], options, advise=False)
     warn(table.notes)
-    return pd.DataFrame(columns).set_axis(roles.row_labels(table.frame, ids[:1]))
+    index = roles.row_labels(table.frame, ids[:1])
+    return pd.DataFrame(columns).set_axis(
+        index if index is table.frame.index else index.rename(ids[0])
+    )
 
 
 def _table_with(wanted: Sequence[str], options: Settings) -> Table:

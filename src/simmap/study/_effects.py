@@ -82,7 +82,9 @@ def _passengers(
 def _direction(design: Design, label: int, effect: Effect) -> str:
     target, rises = design.target, effect.size > 0
     if isinstance(target, ClassTarget):
-        return f"{'higher' if rises else 'lower'} in {class_name(target.labels, label)}"
+        rest = class_name(target.labels, 0) if len(target.labels.levels) == 2 else "the rest"
+        own = class_name(target.labels, label)
+        return f"{'higher' if rises else 'lower'} in {own} than in {rest}"
     if isinstance(target, GradedTarget):
         return f"{'rises' if rises else 'falls'} with {target.labels.name}"
     return "follows the target" if rises else "runs against the target"

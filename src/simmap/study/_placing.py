@@ -144,7 +144,7 @@ class NewRows:
         apart = []
         for scores in new:
             order = np.argsort(-np.abs(scores), kind="stable")
-            shown = order[: max(1, np.count_nonzero(np.abs(scores) >= NOTABLE_SDS))]
+            shown = order[: np.count_nonzero(np.abs(scores) >= NOTABLE_SDS)]
             apart.append(", ".join(f"{own.names[at]} {scores[at]:+.1f} SD" for at in shown))
         return apart, tree.query(new)[0] > reach
 

@@ -48,11 +48,10 @@ def verdict(study: Study) -> list[str]:
             study.held_out.summary + (", the choice included" if len(searches) > 1 else "")
         )
     if names := listed(study.design.covariates.columns):
-        alone = ""
-        if study.covariates_score is not None:
-            score = f"{study.held_out.measure} {study.covariates_score:.2f}"
-            alone = f"; from that alone, held-out {score}"
-        lines.append(f"adjusted for {names}{alone}")
+        lines.append(f"adjusted for {names}: the figures say what the features add to that")
+    if study.covariates_score is not None:
+        score = f"{study.held_out.measure} {study.covariates_score:.2f}"
+        lines.append(f"{names} alone, with no feature, would reach a held-out {score}")
     return lines
 
 

@@ -111,13 +111,12 @@ def planned(
         ]
     if options.method == "auto":
         searches = [affordable(search) for search in searches]
-        if by_beam := by_metric([search for search in searches if not search.is_exact]):
-            notes.append(
-                Note(
-                    f"A beam search, not proven best, took over for {by_beam}, which have too many "
-                    f"subsets. For proof at one size, pass it, as in {option('sizes', 3)}."
-                )
+        if beams := [search for search in searches if not search.is_exact]:
+            text = (
+                f"Too many subsets for {by_metric(beams)}, so a beam search took over, which is "
+                f"not proven best. A size that you name is exact: {option('sizes', beams[0].size)}."
             )
+            notes.append(Note(text))
     return searches, notes
 
 

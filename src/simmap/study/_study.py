@@ -13,6 +13,7 @@ from simmap._core import notes as note_kinds
 from simmap._core.errors import InputError, check_count
 from simmap._core.features import Features
 from simmap._core.files import PathLike, check_output
+from simmap._core.labels import class_name
 from simmap._core.notes import Note, option
 from simmap._core.results import FORMAT, NOT_MATHS, Result, Settings, notebook_html, restored
 from simmap._core.storage import Record, stored_numbers, stored_value, write_document
@@ -28,7 +29,7 @@ from simmap.study._effects import CAVEAT, effects_of
 from simmap.study._placing import NewRows, as_labels
 from simmap.study._stand_ins import StandIns
 from simmap.study._validation import HeldOutChoice
-from simmap.targets import LabelledTarget
+from simmap.targets import ClassTarget, LabelledTarget
 
 # The fields that hold a result for each search, by that result's kind.
 _PARTS = {
@@ -149,6 +150,20 @@ class Study(Result):
             that the prediction rests on; and its `position` among the rows of the map.
         """
         return NewRows.read(new_rows, self.chosen, self.best, self.table_settings).to_frame()
+
+    @property
+    def score_meaning(self) -> str:
+        """How to read the `score` of `place` and `predictions`."""
+        target = self.design.target
+        if not isinstance(target, LabelledTarget):
+            return "A target matrix gives no prediction, only the nearest samples."
+        if not isinstance(target, ClassTarget):
+            what = "the change in " * self.design.within + target.labels.name
+            return f"The prediction is of {what}, and the score rises with it."
+        if len(target.labels.levels) > 2:
+            return "The score says how clearly a row is of its predicted class."
+        low, high = (class_name(target.labels, code) for code in (0, 1))
+        return f"A score above 0 speaks for {high}, and one below 0 for {low}."
 
     def map(self, new_rows: Any = None) -> SimilarityMap:
         """The best subset's map, sorted by the label.
