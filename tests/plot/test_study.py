@@ -59,7 +59,7 @@ def test_new_rows_are_named_beside_their_rows_of_the_map(study, monkeypatch):
     whole, strips = study.map(COHORT[55:]).to_frame(), figure.axes[1]
     assert [label.get_text() for label in strips.get_yticklabels()] == list(COHORT.index[55:])
     np.testing.assert_allclose(strips.images[0].get_array(), whole.loc[COHORT.index[55:]])
-    outcomes = [text.get_text().split(";")[0] for text in strips.texts]
+    outcomes = [text.get_text().split(";")[0].removeprefix("most like ") for text in strips.texts]
     assert outcomes == list(study.place(COHORT[55:])["prediction"])
     assert_legible(figure, monkeypatch)
 

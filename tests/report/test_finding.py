@@ -33,7 +33,7 @@ def test_the_page_opens_with_the_finding(study, report_text):
         "help to tell patient from control.",
         f"{study.held_out.score:.0%} of the time",
         "Yes. With the labels shuffled, the search did as well in 0 of 39 runs (p = 0.025)",
-        "Adjusted for sex.",
+        "Adjusted for sex,",
     ):
         assert expected in opening
 

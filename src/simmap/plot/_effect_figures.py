@@ -98,7 +98,8 @@ def draw_feature(ax: Axes, design: Design, column: int) -> None:
 
 def _by_class(ax: Axes, values: Floats, labels: Labels, design: Design) -> None:
     count = len(labels.levels)
-    across = labels.codes + np.random.default_rng(0).uniform(-0.22, 0.22, len(values))
+    spread = 0.04 if design.within else 0.22
+    across = labels.codes + np.random.default_rng(0).uniform(-spread, spread, len(values))
     limits = _points(ax, across, values, class_colours(count)[labels.codes])
     for code in range(count):
         low, middle, high = np.quantile(values[labels.codes == code], [0.25, 0.5, 0.75])

@@ -74,7 +74,7 @@ def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[K
     keys, n_used, gradients = [], 0, cycle(GRADIENTS)
     for labels in all_labels:
         name, levels, codes = labels.name, labels.levels, labels.codes[order]
-        if is_gradient(labels):
+        if _is_gradient(labels):
             shades = colormaps[next(gradients)].resampled(256)
             colours = shades(0.08 + 0.87 * _positions(levels))
             gradient = shades(np.linspace(0.08, 0.95, 32))
@@ -88,14 +88,13 @@ def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[K
     return keys
 
 
-def is_gradient(labels: Labels) -> bool:
-    """Whether these are scores, and not numbers that name subjects."""
+def _is_gradient(labels: Labels) -> bool:
+    """Numbers are, unless they are classes that the palette can show, or name subjects."""
     levels, counts = labels.levels, labels.counts
-    repeat = len(labels) >= 2 * len(levels)
-    if not (
-        labels.is_graded and repeat and levels.dtype.kind in "iuf" and np.isfinite(levels).all()
-    ):
+    if levels.dtype.kind not in "iuf" or len(levels) <= len(PALETTE):
         return labels.is_graded
+    if len(labels) < 2 * len(levels) or not np.isfinite(levels).all():
+        return True
     # Scores thin out towards their ends, but subjects are counted off and have about as many rows.
     if (np.diff(levels) == 1).all() and counts.max() <= 2 * counts.min():
         return False

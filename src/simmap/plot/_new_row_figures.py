@@ -188,7 +188,8 @@ def placed(study: Study, new_rows: Any) -> Figure:
 def _outcome(study: Study, row: dict[Any, Any]) -> str:
     target, prediction, words = study.design.target, row["prediction"], []
     if isinstance(target, ClassTarget):
-        words = [class_name(target.labels, target.labels.levels.tolist().index(prediction))]
+        code = target.labels.levels.tolist().index(prediction)
+        words = [f"most like {class_name(target.labels, code)}"]
     elif isinstance(target, LabelledTarget):
         value = f"{prediction:.3g}" if isinstance(prediction, float) else level_text(prediction)
         words = [f"{target.labels.name} {'changed by' if study.design.within else 'about'} {value}"]

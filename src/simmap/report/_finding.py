@@ -150,11 +150,12 @@ class Finding:
         if design.within:
             text = "No other column. The features may follow whatever else changed meanwhile."
         if names:
-            text = f"Adjusted for {listed(names, 20)}."
+            text = f"Adjusted for {listed(names, 20)}, so the figures compare like with like."
         if study.covariates_score is not None and study.held_out is not None:
             text += (
-                f" That alone would give a held-out {study.held_out.measure} of "
-                f"{signed(study.covariates_score)}, and the figures above do not draw on it."
+                f" With no feature, {listed(names, 20)} alone would give a held-out "
+                f"{study.held_out.measure} of {signed(study.covariates_score)}. The figures above "
+                "do not draw on that."
             )
         if design.within:
             return f"{text} Each subject is compared only with itself."
