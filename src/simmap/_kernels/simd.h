@@ -52,6 +52,7 @@ VECTOR(uint8_t, u8v);
 
 PRIMITIVE f64v f64_splat(double x) { return x - (f64v){0}; }
 PRIMITIVE f32v f32_splat(float x) { return x - (f32v){0}; }
+PRIMITIVE i64v i64_splat(int64_t x) { return x + (i64v){0}; }
 PRIMITIVE i32v i32_splat(int32_t x) { return x + (i32v){0}; }
 PRIMITIVE i16v i16_splat(int16_t x) { return x + (i16v){0}; }
 PRIMITIVE i32v i32_lane_numbers(void) { return EACH(i32v, l); }
@@ -85,6 +86,25 @@ PRIMITIVE i32v i16_paired_products(i16v a, i16v b) { return ON_X86(INTEGER(i32v,
 PRIMITIVE u8v u8_excess(u8v a, u8v b) { return ON_X86(INTEGER(u8v, subs_epu8, a, b), EACH(u8v, a[l] > b[l] ? a[l] - b[l] : 0)); }
 #define QUAD_GAP(i) __builtin_abs(a[4 * l + i] - b[4 * l + i])
 PRIMITIVE i32v u8_summed_gaps(u8v a, u8v b) { return ON_X86(INTEGER(i32v, sad_epu8, a, b), EACH(i32v, QUAD_GAP(0) + QUAD_GAP(1) + QUAD_GAP(2) + QUAD_GAP(3))); }
+#define OCTET_GAP(i) __builtin_abs(a[8 * l + i] - b[8 * l + i]) + __builtin_abs(a[8 * l + i + 4] - b[8 * l + i + 4])
+PRIMITIVE i64v u8_octet_gaps(u8v a, u8v b) { return ON_X86(INTEGER(i64v, sad_epu8, a, b), EACH(i64v, OCTET_GAP(0) + OCTET_GAP(1) + OCTET_GAP(2) + OCTET_GAP(3))); }
+
+#if VECTOR_BYTES == 64
+#define SIXTEEN_BYTES(t) _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)(t)))
+#elif VECTOR_BYTES == 32
+#define SIXTEEN_BYTES(t) _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(t)))
+#endif
+#ifdef SIXTEEN_BYTES
+PRIMITIVE u8v u8_lookup16(const uint8_t *t, u8v i) { return INTEGER(u8v, shuffle_epi8, SIXTEEN_BYTES(t), i); }
+PRIMITIVE u8v u8_bit_counts(u8v a) { static const uint8_t t[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4}; return u8_lookup16(t, a & 15) + u8_lookup16(t, (u8v)((u32v)a >> 4) & 15); }
+#elif defined(__aarch64__) && !defined(SIMMAP_PORTABLE)
+#include <arm_neon.h>
+PRIMITIVE u8v u8_lookup16(const uint8_t *t, u8v i) { return (u8v)vqtbl1q_u8(vld1q_u8(t), (uint8x16_t)i); }
+PRIMITIVE u8v u8_bit_counts(u8v a) { return (u8v)vcntq_u8((uint8x16_t)a); }
+#else
+PRIMITIVE u8v u8_lookup16(const uint8_t *t, u8v i) { return EACH(u8v, t[i[l]]); }
+PRIMITIVE u8v u8_bit_counts(u8v a) { a -= a >> 1 & 0x55; a = (a & 0x33) + (a >> 2 & 0x33); return (a + (a >> 4)) & 15; }
+#endif
 
 #if VECTOR_BYTES == 64
 #define ROUGH_ERROR 6.2e-5f

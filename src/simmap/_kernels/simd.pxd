@@ -2,7 +2,7 @@
 # usual operators work lane by lane. Read or write one at any address with `(<f32v*> p)[0]`; a cast
 # between vector types keeps the bits. A mask has all bits of a lane set, or none.
 
-from libc.stdint cimport int16_t, int32_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 
 
 cdef extern from "simd.h" nogil:
@@ -49,6 +49,8 @@ cdef extern from "simd.h" nogil:
     float f32_lowest(f32v)
     float f32_highest(f32v)
 
+    i64v i64_splat(int64_t)
+
     i32v i32_splat(int32_t)
     i32v i32_lane_numbers()
     i32v i32_from_f32(f32v)  # rounds towards zero
@@ -65,5 +67,8 @@ cdef extern from "simd.h" nogil:
     i16v i16_high_product(i16v, i16v)  # floor(a * b / 65536)
     i32v i16_paired_products(i16v, i16v)  # a * b, neighbouring lanes added
 
+    u8v u8_lookup16(const uint8_t* table, u8v index)  # indices must be under 16
+    u8v u8_bit_counts(u8v)
     u8v u8_excess(u8v, u8v)  # max(a - b, 0)
     i32v u8_summed_gaps(u8v, u8v)  # lanes that add up to the sum of |a - b|
+    i64v u8_octet_gaps(u8v, u8v)  # the sum of |a - b| over each lane's eight bytes

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from simmap._kernels.runtime import thread_count
 from simmap._kernels.search.shuffled import search_shuffles, share_seconds
+from simmap.search._magnitude_shuffles import can_share_norms, sharing_norms
 from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS, Scanner, table_bytes
 from simmap.targets import ClassTarget, GradedTarget, Target
@@ -22,6 +23,8 @@ LARGEST_UNIT = 2
 
 def shares_shuffles(objective: Objective) -> bool:
     """Whether shuffles of the target can share most of their work."""
+    if can_share_norms(objective, objective.target):
+        return True
     has_classes = isinstance(objective.target, ClassTarget)
     return objective.metric == "cosine" and has_classes and not objective.scores_every_pair
 
@@ -40,20 +43,24 @@ def best_errors(
 ) -> Floats:
     """For each shuffle, an error on the same side (<= or >) of every threshold as its lowest.
 
-    It is never under the lowest, and with no thresholds it is the lowest. Otherwise it is the best
-    that swapping features finds, or the lowest threshold reached if that is less. Which subset
+    It is never under the lowest, and with no thresholds it is the lowest. Otherwise it is that of
+    a subset chosen before the walk, or the lowest threshold reached if that is less. Which subset
     reaches a threshold first depends on the threads, so its own error cannot be given.
     """
     errors, cutoffs = np.empty((2, len(targets)))
     steps = np.array(sorted(set(thresholds), reverse=True), np.float64)
     # Moving whole subjects can change the class sizes, and with them the winsorizing.
-    counts = np.array([objective.winsor_count(target) for target in targets])
-    for count in np.unique(counts):
-        alike = np.flatnonzero(counts == count)
-        group = [targets[i] for i in alike.tolist()]
+    kinds: dict[tuple[int, bool], list[int]] = {}
+    for place, target in enumerate(targets):
+        kind = objective.winsor_count(target), can_share_norms(objective, target)
+        kinds.setdefault(kind, []).append(place)
+    n_threads = thread_count(n_threads)
+    for (count, shares_norms), alike in kinds.items():
+        group = [targets[i] for i in alike]
         base = objective if count == objective.n_winsorized else objective.for_target(group[0])
         search = _side_by_side if _can_relabel(base, size, len(group), n_threads) else _one_by_one
-        errors[alike], cutoffs[alike] = search(base, size, group, steps, thread_count(n_threads))
+        found = sharing_norms(base, size, group, steps, n_threads) if shares_norms else None
+        errors[alike], cutoffs[alike] = found or search(base, size, group, steps, n_threads)
     for step in steps:
         errors[(cutoffs < step) & (errors > step)] = step
     return errors

@@ -38,9 +38,9 @@ MAX_PERMUTATIONS = 10_000_000
 RELATIVE_TIE, ABSOLUTE_TIE = 1e-9, 1e-13
 # Shuffled matrices are large, so only this many cells of targets are held at a time.
 CELLS_AT_A_TIME = 2**22
-# Under cosine, shuffled classes share most of their work, so they go in large batches. Progress is
-# saved only between batches, so one holds at most this many rows x subsets: some tens of minutes.
-SHARED_BATCH, LONGEST_BATCH_WORK = 256, 5 * 10**13
+# Shuffled classes share most of their work, so they go in large batches. Progress is saved only
+# between batches, so one holds at most this many rows x subsets: some tens of minutes.
+SHARED_BATCH, LONGEST_BATCH_WORK = 1024, 5 * 10**13
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

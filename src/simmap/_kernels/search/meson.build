@@ -3,9 +3,11 @@ built_once = [
   'enumerator',
   'exact',
   'front',
+  'norm_shuffles',
   'ordering',
   'problem',
   'pruning',
+  'rough_first',
   'scan',
   'shortcuts',
   'shuffled',
@@ -14,11 +16,15 @@ built_once = [
   'toplist',
 ]
 built_per_instruction_set = [
+  'binned_norms',
   'coded_cosines',
   'coded_norms',
   'cosine_pruner',
   'cosine_sums',
   'general',
+  'graded_distances',
+  'shuffled_norms',
   'shuffled_sums',
   'sorted_norms',
+  'tiled_norms',
 ]

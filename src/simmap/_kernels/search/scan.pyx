@@ -8,6 +8,7 @@ from simmap._kernels.runtime cimport allocate, should_stop
 from simmap._kernels.search.enumerator cimport advance, seek, skip_ruled_out, start_enumerator
 from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
 from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, PEARSON, SPEARMAN, error_scale
+from simmap._kernels.search.rough_first cimport put_rough_first
 from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch, rounded_up
 from simmap._kernels.search.sorting cimport Keyed, sort_keyed
 from simmap._kernels.search.toplist cimport offer
@@ -36,6 +37,7 @@ cdef const void** cosine_sums = bind("search.cosine_sums")
 cdef const void** sorted_norms = bind("search.sorted_norms")
 cdef const void** coded_cosines = bind("search.coded_cosines")
 cdef const void** coded_norms = bind("search.coded_norms")
+cdef const void** graded_distances = bind("search.graded_distances")
 cdef const void** general = bind("search.general")
 
 
@@ -75,6 +77,11 @@ cdef void make_plan(
         or _prepare(&plan.quick, coded_norms, plan, arena)
     ):
         plan.seconds_each = 40e-9 + 15e-12 * n_pairs
+    elif _prepare(&plan.quick, graded_distances, plan, arena):
+        plan.seconds_each /= 2
+    plan.seconds_each /= put_rough_first(
+        &plan.quick.screen, &plan.quick.tables, problem, size, arena
+    )
 
 
 cdef void start_worker(

@@ -34,7 +34,7 @@ cdef enum:
 cdef struct Tables:
     const Problem* problem
     int size
-    float* rows  # samples x width, with a vector of zeros on either side; then the columns' peaks
+    float* rows  # from `copy_by_rows`
     size_t width
     Network network
     size_t n_class_octets

@@ -4,13 +4,13 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport fabs, sqrt
 
 from simmap._kernels.runtime cimport Arena, allocate
+from simmap._kernels.search.by_rows cimport copy_by_rows, row_width
 from simmap._kernels.search.network cimport Network, Octet, plan_merge, plan_sort
 from simmap._kernels.search.problem cimport ABSOLUTE, CLASSES, MAGNITUDE, PEARSON, Problem
 from simmap._kernels.search.screen cimport Batch, Run, Screen
 from simmap._kernels.search.screen_math cimport (
     REACH_FLOOR,
     ROUNDING,
-    column32,
     fine_rsqrt,
     gap_error,
     load_prefix,
@@ -118,15 +118,12 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
         return NULL
     if problem.loss not in (ABSOLUTE, PEARSON):
         return NULL
-    cdef size_t i, n = problem.n_samples
-    cdef int feature
+    cdef size_t n = problem.n_samples
     cdef Tables* tables = <Tables*> allocate(arena, sizeof(Tables))
     if tables == NULL:
         return NULL
     tables.problem, tables.size = problem, size
-    # An odd number of cache lines a row spreads a column over all the cache's sets.
-    tables.width = ((problem.n_features + F32_LANES + 15) // 16 | 1) * 16
-    tables.rows = <float*> allocate(arena, ((n + 1) * tables.width + F32_LANES) * sizeof(float))
+    tables.rows, tables.width = copy_by_rows(problem, arena), row_width(problem)
     tables.within = <float*> allocate(arena, n * sizeof(float))
     tables.inside = <float*> allocate(arena, n * sizeof(float))
     tables.overall = <float*> allocate(arena, n * sizeof(float))
@@ -138,14 +135,7 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
     if arena.failed:
         return NULL
     _cut_blocks(tables)
-    if not _weigh_rows(tables):
-        return NULL
-    tables.rows += F32_LANES
-    for feature in range(problem.n_features):
-        for i in range(n):
-            tables.rows[i * tables.width + feature] = column32(problem, feature)[i]
-        tables.rows[n * tables.width + feature] = problem.peaks[feature]
-    return tables
+    return tables if _weigh_rows(tables) else NULL
 
 
 cdef void* make_scratch(const void* tables, Arena* arena) noexcept nogil:
