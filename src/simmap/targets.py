@@ -183,7 +183,7 @@ def graded(scores: ArrayLike, *, shape: str = "distance") -> GradedTarget:
     """A target for ordered scores: numbers, dates or an ordered pandas categorical.
 
     With a and b the two samples' average ranks, scaled to [0, 1], the shapes are "distance"
-    (|a - b|), "converging" (1 - (a + b)/2), "diverging" ((a + b)/2) and "converging-sharp"
+    (abs(a - b)), "converging" (1 - (a + b)/2), "diverging" ((a + b)/2) and "converging-sharp"
     (1 - min(a, b)).
 
     Returns:
