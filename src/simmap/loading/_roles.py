@@ -24,6 +24,7 @@ from simmap.loading._names import ColumnNames, loose
 
 # The keywords whose columns are never features.
 _LABELS = ("classes", "graded", "subjects", "strata", "adjust", "sort")
+_ROLES = {"adjust": "covariate", "strata": "strata", "subjects": "subject"}
 # Fewer rows than these could show such a pattern by chance.
 FEWEST_IN_ORDER, FEWEST_SHUFFLED, FEWEST_WITH_GAPS, FEWEST_SUBJECTS = 5, 10, 30, 8
 # A narrower table is more likely to be coordinates than to begin with an id.
@@ -166,7 +167,9 @@ def assign_roles(table: Table, whole: Table, options: Settings, hint: str) -> Co
     if label and options.missing == "drop-rows" and table.frame[label].hasnans:
         table = replace(table, frame=table.frame.dropna(subset=label))
     ids = names.of_option("id", options.id)
-    features, notes = _choose_features(table, whole, options, names, labels, ids)
+    roles = {name: _ROLES.get(keyword, "label") for keyword in named for name in named[keyword]}
+    roles |= {label: "label"} if label else {}
+    features, notes = _choose_features(table, whole, options, names, roles, ids)
     taken = {*ids, label, *features}
     ids += [name for name in id_columns(whole) if name not in taken]
     return Columns(named, label, labels, text, ids, features, notes)
@@ -177,7 +180,7 @@ def _choose_features(
     whole: Table,
     options: Settings,
     names: ColumnNames,
-    labels: Collection[str],
+    roles: dict[str, str],
     ids: Collection[str],
 ) -> tuple[list[str], list[Note]]:
     """The feature columns in the table's order, and notes on those that were set aside."""
@@ -191,8 +194,8 @@ def _choose_features(
     aside: dict[str, list[str]] = defaultdict(list)
     for name in table.names:
         reason: str | None
-        if name in labels:
-            reason = "label"
+        if name in roles:
+            reason = roles[name]
         elif name in ids:
             reason = "id"
         elif name in excluded:
