@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from simmap._core.errors import InputError
 from simmap._core.labels import Labels, check_aligned, describe_row, pandas_index
 from simmap._core.scaler import Scaler
-from simmap._kernels.pairwise.maps import row_norms
+from simmap._kernels.pairwise.maps import all_finite, row_norms
 
 TableLike = Any
 """Samples x features: an array, nested lists, or a pandas or polars frame."""
@@ -55,7 +55,7 @@ class Features:
         columns = getattr(X, "columns", None)
         names = _numbered_names(cells.shape[1]) if columns is None else tuple(map(str, columns))
         index = pandas_index(X)
-        if keep_float32 and cells.dtype == np.float32 and cells.size and _is_finite(cells):
+        if keep_float32 and cells.dtype == np.float32 and all_finite(cells):
             return cls(cells, names, index)
         features = cls(_as_numbers(cells, names, index), names, index)
         features._check_finite()
@@ -137,10 +137,6 @@ def winsor_share(n_rows: int) -> int:
 @lru_cache(maxsize=1)
 def _numbered_names(count: int) -> tuple[str, ...]:
     return tuple(map("x{}".format, range(count)))
-
-
-def _is_finite(cells: NDArray[Any]) -> bool:
-    return bool(np.isfinite(cells.min()) and np.isfinite(cells.max()))
 
 
 def _as_numbers(cells: NDArray[Any], names: tuple[str, ...], index: Any) -> NDArray[np.float64]:

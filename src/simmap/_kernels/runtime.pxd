@@ -29,4 +29,5 @@ cdef struct Arena:
     bint failed
 
 cdef void* allocate(Arena* arena, size_t n_bytes) noexcept nogil
+cdef void* reserve(Arena* arena, size_t n_bytes) noexcept nogil  # the same, but not zeroed
 cdef void release(Arena* arena) noexcept nogil

@@ -9,7 +9,7 @@ from simmap._core.resources import cpu_quota
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport Py_DECREF, Py_INCREF
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 
 
 cdef extern from "<time.h>" nogil:
@@ -141,8 +141,15 @@ cdef int end_watch(Watch* watch) except -1:
 
 
 cdef void* allocate(Arena* arena, size_t n_bytes) noexcept nogil:
+    return NULL if arena.failed else _adopt(arena, <void**> calloc(n_bytes + 128, 1))
+
+
+cdef void* reserve(Arena* arena, size_t n_bytes) noexcept nogil:
+    return NULL if arena.failed else _adopt(arena, <void**> malloc(n_bytes + 128))
+
+
+cdef void* _adopt(Arena* arena, void** block) noexcept nogil:
     # Each block starts with a link to the one before it.
-    cdef void** block = NULL if arena.failed else <void**> calloc(n_bytes + 128, 1)
     if block == NULL:
         arena.failed = True
         return NULL

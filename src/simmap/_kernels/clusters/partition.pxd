@@ -25,9 +25,11 @@ cdef struct Partition:
 
     Tracker tracker
     double* sums  # per cluster: the first three arrays of its `Sums`
-    double* means
+    double* means  # of the clusters that have rows
+    double* falls  # per cluster, in `move_centroids`
     # The rows that the last `repartition` moved, by cluster.
     Py_ssize_t* n_changes
+    bint* was_empty
     Py_ssize_t* change_ends
     int32_t* changes
     bint sums_behind  # they are not in the sums and means yet
@@ -35,6 +37,7 @@ cdef struct Partition:
     double* measured_centroids
     int32_t* measured_in  # per row: its cluster, from 1
     bint* has_moved
+    Py_ssize_t n_measured  # the most clusters so far
 
 
 # Starts with no centroids. Allocates from `arena`, which the caller checks and releases.

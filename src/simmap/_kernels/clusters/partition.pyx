@@ -15,7 +15,7 @@ from simmap._kernels.clusters.nearest cimport track
 from simmap._kernels.clusters.sums cimport SUM_STEP, SumFunctions, Sums
 from simmap._kernels.clusters.tracker cimport VALUES_PER_THREAD, Tracker, open_tracker
 from simmap._kernels.dispatch cimport bind
-from simmap._kernels.runtime cimport Arena, allocate, should_stop
+from simmap._kernels.runtime cimport Arena, allocate, reserve, should_stop
 
 
 cdef enum:
@@ -33,23 +33,31 @@ cdef void open_partition(
 ) noexcept nogil:
     cdef Py_ssize_t n_rows = job.n_rows, n_features = job.n_features
     cdef size_t n_bytes = capacity * n_features * sizeof(double)
-    partition.centroids = <double*> allocate(arena, n_bytes)
-    partition.measured_centroids = <double*> allocate(arena, n_bytes)
-    partition.means = <double*> allocate(arena, n_bytes)
-    partition.sums = <double*> allocate(arena, 3 * capacity * _padded(n_features) * sizeof(double))
+    partition.centroids = <double*> reserve(arena, n_bytes)
+    partition.measured_centroids = <double*> reserve(arena, n_bytes)
+    partition.means = <double*> reserve(arena, n_bytes)
+    partition.sums = <double*> reserve(arena, 3 * capacity * _padded(n_features) * sizeof(double))
     partition.sizes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
     partition.errors = <double*> allocate(arena, capacity * sizeof(double))
+    partition.falls = <double*> allocate(arena, capacity * sizeof(double))
+    partition.was_empty = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.has_moved = <bint*> allocate(arena, capacity * sizeof(bint))
     partition.n_changes = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
     partition.change_ends = <Py_ssize_t*> allocate(arena, capacity * sizeof(Py_ssize_t))
-    partition.changes = <int32_t*> allocate(arena, 2 * n_rows * sizeof(int32_t))
-    partition.row_errors = <double*> allocate(arena, n_rows * sizeof(double))
+    partition.changes = <int32_t*> reserve(arena, 2 * n_rows * sizeof(int32_t))
+    partition.row_errors = <double*> reserve(arena, n_rows * sizeof(double))
     partition.measured_in = <int32_t*> allocate(arena, n_rows * sizeof(int32_t))
     open_tracker(&partition.tracker, job, capacity, arena)
     partition.rows, partition.labels = partition.tracker.screen.rows, partition.tracker.labels
     partition.n_rows, partition.n_features = n_rows, n_features
     partition.capacity, partition.n_clusters, partition.sse = capacity, 0, 0
-    partition.sums_behind = False
+    partition.sums_behind, partition.n_measured = False, 0
+
+
+cdef inline bint _is_for_one_thread(const Partition* partition, Py_ssize_t n_points) noexcept nogil:
+    return (
+        partition.tracker.n_threads == 1 or n_points * partition.n_features < 2 * VALUES_PER_THREAD
+    )
 
 
 cdef void _list_changes(Partition* partition) noexcept nogil:
@@ -70,19 +78,29 @@ cdef void _list_changes(Partition* partition) noexcept nogil:
             ends[cluster] += 1
 
 
+cdef inline void _clear(Sums sums, Py_ssize_t first, Py_ssize_t stop) noexcept nogil:
+    cdef size_t n_bytes = _padded(stop - first) * sizeof(double)
+    memset(sums.high + first, 0, n_bytes)
+    memset(sums.low + first, 0, n_bytes)
+    memset(sums.doubt + first, 0, n_bytes)
+
+
 cdef void _update_slice(Partition* partition, Py_ssize_t cluster, Py_ssize_t first) noexcept nogil:
     cdef Py_ssize_t n_features = partition.n_features, size = partition.sizes[cluster]
-    cdef Py_ssize_t part, stop = min(first + SLICE, n_features)
+    cdef Py_ssize_t stop = min(first + SLICE, n_features)
     cdef Py_ssize_t count = partition.n_changes[cluster], stride = _padded(n_features)
     cdef double* high = partition.sums + 3 * cluster * stride
     cdef double* means = partition.means + cluster * n_features
     cdef Sums sums = Sums(high, high + stride, high + 2 * stride, means)
     cdef const int32_t* changes = partition.changes + partition.change_ends[cluster] - count
-    if size and not _functions[0].update(sums, &partition.rows, changes, count, first, stop, size):
+    if size == 0:
         return
-    # Start again from the cluster's rows, if it has any.
-    for part in range(3):
-        memset(high + part * stride + first, 0, (stop - first) * sizeof(double))
+    if partition.was_empty[cluster]:
+        _clear(sums, first, stop)
+    if not _functions[0].update(sums, &partition.rows, changes, count, first, stop, size):
+        return
+    # The sums are in doubt, so they start again from the cluster's rows.
+    _clear(sums, first, stop)
     cdef int32_t members[256]
     cdef int32_t row = 0
     while size:
@@ -106,7 +124,7 @@ cdef void _catch_up(Partition* partition) noexcept nogil:
     cdef Py_ssize_t task, n_slices = (partition.n_features + SLICE - 1) // SLICE
     cdef Py_ssize_t n_tasks = partition.capacity * n_slices
     cdef int n_threads = partition.tracker.n_threads
-    if n_threads == 1 or partition.tracker.n_moved * partition.n_features < 2 * VALUES_PER_THREAD:
+    if _is_for_one_thread(partition, partition.tracker.n_moved):
         for task in range(n_tasks):
             if partition.n_changes[task // n_slices]:
                 _update_slice(partition, task // n_slices, task % n_slices * SLICE)
@@ -124,7 +142,8 @@ cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
     cdef Py_ssize_t i, source, target
     _catch_up(partition)
     track(tracker, partition.centroids, partition.n_clusters)
-    memset(partition.n_changes, 0, partition.capacity * sizeof(Py_ssize_t))
+    for i in range(partition.capacity):
+        partition.n_changes[i], partition.was_empty[i] = 0, partition.sizes[i] == 0
     for i in range(tracker.n_moved):
         source, target = tracker.moved_from[i], tracker.labels[tracker.moved[i]]
         partition.sizes[target] += 1
@@ -136,20 +155,31 @@ cdef Py_ssize_t repartition(Partition* partition) noexcept nogil:
     return tracker.n_moved
 
 
+cdef double _move_centroid(Partition* partition, Py_ssize_t cluster, double step) noexcept nogil:
+    if partition.sizes[cluster] == 0:
+        return 0
+    cdef Py_ssize_t i, n_features = partition.n_features
+    cdef double* centroid = centroid_of(partition, cluster)
+    cdef const double* mean = partition.means + cluster * n_features
+    cdef double overshoot = step - 1 if partition.n_changes[cluster] else 0
+    cdef double fall = partition.sizes[cluster] * squared_distance(mean, centroid, n_features)
+    for i in range(n_features):
+        centroid[i] = mean[i] + overshoot * (mean[i] - centroid[i])
+    return fall
+
+
 cdef double move_centroids(Partition* partition, double step) noexcept nogil:
-    cdef Py_ssize_t cluster, i, n_features = partition.n_features
-    cdef double overshoot, fall = 0
-    cdef double* centroid
-    cdef const double* mean
+    cdef Py_ssize_t cluster, n_clusters = partition.n_clusters
+    cdef double fall = 0
     _catch_up(partition)
-    for cluster in range(partition.n_clusters):
-        if partition.sizes[cluster] == 0:
-            continue
-        centroid, mean = centroid_of(partition, cluster), partition.means + cluster * n_features
-        overshoot = step - 1 if partition.n_changes[cluster] else 0
-        fall += partition.sizes[cluster] * squared_distance(mean, centroid, n_features)
-        for i in range(n_features):
-            centroid[i] = mean[i] + overshoot * (mean[i] - centroid[i])
+    if _is_for_one_thread(partition, n_clusters):
+        for cluster in range(n_clusters):
+            fall += _move_centroid(partition, cluster, step)
+        return fall
+    for cluster in prange(n_clusters, num_threads=partition.tracker.n_threads, schedule="static"):
+        partition.falls[cluster] = _move_centroid(partition, cluster, step)
+    for cluster in range(n_clusters):
+        fall += partition.falls[cluster]
     return fall
 
 
@@ -161,9 +191,12 @@ cdef double measure(Partition* partition) noexcept nogil:
         return partition.sse
     for cluster in range(partition.n_clusters):
         measured = partition.measured_centroids + cluster * n_features
-        partition.has_moved[cluster] = memcmp(measured, centroid_of(partition, cluster), row_bytes)
+        partition.has_moved[cluster] = cluster >= partition.n_measured or (
+            memcmp(measured, centroid_of(partition, cluster), row_bytes) != 0
+        )
         if partition.has_moved[cluster]:
             memcpy(measured, centroid_of(partition, cluster), row_bytes)
+    partition.n_measured = max(partition.n_measured, partition.n_clusters)
 
     for row in prange(partition.n_rows, num_threads=partition.tracker.n_threads, schedule="static"):
         cluster = partition.labels[row]
@@ -186,9 +219,13 @@ cdef double estimate_sse(Partition* partition, const double* centre, double tota
     # The total is what lies within the clusters, and what lies between their means and the centre.
     cdef Py_ssize_t cluster, n_features = partition.n_features
     cdef double sse = total
+    if should_stop(partition.tracker.watch):
+        return partition.sse
     cdef const double* mean
     _catch_up(partition)
     for cluster in range(partition.n_clusters):
+        if partition.sizes[cluster] == 0:
+            continue
         mean = partition.means + cluster * n_features
         sse += partition.sizes[cluster] * (
             squared_distance(mean, centroid_of(partition, cluster), n_features)

@@ -15,7 +15,7 @@ from simmap._kernels.clusters.codes cimport (
 from simmap._kernels.clusters.distance cimport Rows, row_error, value_at
 from simmap._kernels.clusters.job cimport Job
 from simmap._kernels.clusters.screen cimport BLOCK, WIDEST, Block, Move, Scratch, Screen
-from simmap._kernels.runtime cimport Arena, allocate
+from simmap._kernels.runtime cimport Arena, allocate, reserve
 
 
 cdef enum:
@@ -61,12 +61,12 @@ cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcep
     cdef Py_ssize_t most_rows = (tracker.n_blocks // tracker.n_threads + 1) * BLOCK
     cdef Scratch* scratch
     cdef int thread
-    tracker.labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.former_labels = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.moved = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
-    tracker.moved_from = <int32_t*> allocate(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.labels = <int32_t*> reserve(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.former_labels = <int32_t*> reserve(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.moved = <int32_t*> reserve(arena, tracker.n_rows * sizeof(int32_t))
+    tracker.moved_from = <int32_t*> reserve(arena, tracker.n_rows * sizeof(int32_t))
     tracker.row_marks = <uint64_t*> allocate(arena, tracker.n_blocks * sizeof(uint64_t))
-    tracker.last_seen = <double*> allocate(arena, capacity * screen.n_features * sizeof(double))
+    tracker.last_seen = <double*> reserve(arena, capacity * screen.n_features * sizeof(double))
     screen.origin = <double*> allocate(arena, screen.n_features * sizeof(double))
     screen.drift = <float*> allocate(arena, screen.slack_stride * sizeof(float))
     tracker.scratch = <Scratch**> allocate(arena, tracker.n_threads * sizeof(Scratch*))
@@ -76,7 +76,7 @@ cdef void _allocate(Tracker* tracker, Py_ssize_t capacity, Arena* arena) noexcep
             return
         tracker.scratch[thread] = scratch
         scratch.candidates = <int32_t*> allocate(arena, room * sizeof(int32_t))
-        scratch.moves = <Move*> allocate(arena, most_rows * sizeof(Move))
+        scratch.moves = <Move*> reserve(arena, most_rows * sizeof(Move))
         if tracker.is_wide:
             scratch.products = <double*> allocate(arena, room * MOST_TOGETHER * sizeof(double))
             continue
@@ -89,8 +89,8 @@ cdef void _allocate_blocks(Tracker* tracker, Py_ssize_t capacity, Arena* arena) 
     cdef Screen* screen = &tracker.screen
     cdef Py_ssize_t n_blocks = tracker.n_blocks, width = screen.n_features + 1
     tracker.bucket_starts = <int32_t*> allocate(arena, (capacity * N_SHELLS + 1) * sizeof(int32_t))
-    screen.first_rows = <double*> allocate(arena, n_blocks * width * sizeof(double))
-    screen.points = <float*> allocate(arena, n_blocks * BLOCK * width * sizeof(float))
+    screen.first_rows = <double*> reserve(arena, n_blocks * width * sizeof(double))
+    screen.points = <float*> reserve(arena, n_blocks * BLOCK * width * sizeof(float))
     screen.probes = <float*> allocate(arena, capacity * width * sizeof(float))
     screen.slack = <float*> allocate(arena, n_blocks * screen.slack_stride * sizeof(float))
     screen.blocks = <Block*> allocate(arena, n_blocks * sizeof(Block))
@@ -98,7 +98,7 @@ cdef void _allocate_blocks(Tracker* tracker, Py_ssize_t capacity, Arena* arena) 
 
 cdef Codes _new_codes(const CodeScreen* codes, Py_ssize_t count, Arena* arena) noexcept nogil:
     return Codes(
-        <int16_t*> allocate(arena, count * codes.width * sizeof(int16_t)),
+        <int16_t*> reserve(arena, count * codes.width * sizeof(int16_t)),
         <double*> allocate(arena, count * codes.n_chunks * sizeof(double)),
         <Summary*> allocate(arena, count * sizeof(Summary)),
     )

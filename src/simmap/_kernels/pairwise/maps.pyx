@@ -4,6 +4,7 @@ import numpy as np
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport fabs
+from libc.stdint cimport uint32_t
 
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.pairwise.types cimport (
@@ -120,6 +121,17 @@ def row_norms(const double[:, ::1] values):
     cdef double[::1] out = norms
     compute_norms(&values[0, 0], values.shape[0], values.shape[1], &out[0])
     return norms
+
+
+def all_finite(values):
+    """Whether a float32 array has no NaN or infinity, in one pass."""
+    cdef const uint32_t[::1] bits = values.ravel("K").view(np.uint32)
+    cdef uint32_t carries = 0
+    cdef Py_ssize_t i
+    # Only an exponent of all ones carries into the sign.
+    for i in range(bits.shape[0]):
+        carries |= (bits[i] & 0x7F800000U) + 0x00800000U
+    return carries >> 31 == 0
 
 
 def copy_rows(const double[:, :] values, int n_threads):
