@@ -47,7 +47,7 @@ def gla(
     start = _checked_start(centroids, features)
     max_iter = check_count("max_iter", max_iter, 0, MAX_STEPS)
     rows = _checked_rows(features, start.n_samples)
-    found, labels = np.array(start.values, order="C"), np.empty(len(rows), np.int32)
+    found, labels = np.array(start.values, np.float64, order="C"), np.empty(len(rows), np.int32)
     with _reporter(progress, max_iter, "iterations") as report:
         sse, n_steps = entry.gla(rows, found, labels, max_iter, thread_count(n_threads), report)
     # Too few distinct rows always leave a cluster empty, so the usual run skips this check.

@@ -151,7 +151,7 @@ def checked_centroids(centroids: Clustering | TableLike, name: str) -> Features:
     if isinstance(centroids, Clustering):
         return Features(centroids.centroids, centroids.feature_names)
     try:
-        return Features.from_table(centroids, min_samples=1)
+        return Features.from_table(centroids, min_samples=1, keep_float32=True)
     except InputError as error:
         raise InputError(f"{name} must be a table of clusters x features. {error}") from None
 
@@ -161,7 +161,7 @@ def nearest_centroids(
 ) -> tuple[NDArray[np.int32], float]:
     """Each checked row's nearest centroid, the first of equals, and the SSE."""
     labels = np.empty(len(rows), np.int32)
-    start = np.array(centroids, order="C")
+    start = np.array(centroids, np.float64, order="C")
     sse, _ = entry.gla(np.ascontiguousarray(rows), start, labels, 0, n_threads, None)
     return labels, sse
 

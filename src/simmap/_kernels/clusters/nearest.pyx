@@ -48,17 +48,18 @@ cdef double _spread(const Tracker* tracker, Rows rows, Py_ssize_t n_rows) noexce
 
 cdef void _begin(Tracker* tracker, const double* centroids, Py_ssize_t n_clusters) noexcept nogil:
     cdef Screen* screen = &tracker.screen
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, n_rows = tracker.n_rows
     cdef int exponent
-    cdef double spread = _spread(tracker, Rows(centroids, False, screen.n_features), n_clusters)
-    # The bounds of wide rows hold at any scale, so one row will do.
-    spread += _spread(tracker, screen.rows, 1 if tracker.is_wide else tracker.n_rows)
+    cdef Rows starts = Rows(centroids, False, screen.n_features)
+    # The bounds of wide rows hold at any scale, so a glance will do.
+    cdef double spread = _spread(tracker, starts, 1 if tracker.is_wide else n_clusters)
+    spread += _spread(tracker, screen.rows, min(n_rows, 2) if tracker.is_wide else n_rows)
     frexp(sqrt(spread), &exponent)
     # Norms stay under 2^40, which leaves float32 room for their squares and for much smaller ones.
     # The cap makes a near tie of whatever would underflow in float64.
     screen.scale = ldexp(1, min(40 - exponent, 450))
     if not tracker.is_wide:
-        for i in range(tracker.n_rows):
+        for i in range(n_rows):
             screen.blocks[i // BLOCK].rows[i % BLOCK] = i
         _fill_blocks(tracker)
 

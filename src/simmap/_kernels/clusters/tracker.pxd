@@ -9,12 +9,16 @@ from simmap._kernels.runtime cimport Arena, Watch
 cdef enum:
     VALUES_PER_THREAD = 16384  # fewer are not worth waking a thread for
     N_SHELLS = 16  # grades of clearance within a cluster, in powers of two
-    WIDE_FROM = 256  # features; with fewer, a row's own bounds cost more than they save
+    # With fewer features, a row's own bounds cost more than they save. As measured, the line
+    # rises by about one for each cluster, up to RISE.
+    WIDE_FROM = 224
+    RISE = 128
     MOST_BOUNDS = 2  # for each feature, which keeps them to the size of a float64 row
 
 
 cdef inline bint is_wide(Py_ssize_t n_features, Py_ssize_t capacity) noexcept nogil:
-    return n_features >= WIDE_FROM and capacity <= MOST_BOUNDS * n_features
+    cdef Py_ssize_t line = WIDE_FROM + min(capacity, <Py_ssize_t> RISE)
+    return n_features >= line and capacity <= MOST_BOUNDS * n_features
 
 
 # Keeps every row's nearest centroid up to date as centroids move, appear and go.
