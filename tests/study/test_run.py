@@ -85,11 +85,9 @@ def test_nothing_is_found_where_there_is_nothing(make):
 
 def test_a_count_hands_over_to_the_beam_and_the_shortlist_and_says_so(monkeypatch):
     monkeypatch.setattr(schedule.affordable, "__defaults__", (10**5,))
-    monkeypatch.setattr(schedule, "SHUFFLE_STEPS", 2000)
+    monkeypatch.setattr(schedule, "SHUFFLE_STEPS", 1000)
     study = run_study(planted.dataset(planted.four_features(0), classes="y"), n_permutations=19)
-    assert [each.exact for each in study.searches] == [
-        each.settings.size < 3 for each in study.searches
-    ]
+    assert [each.exact for each in study.searches[4:]] == [True, True, False, False, False]
     assert any("beam" in note and "magnitude at sizes 3, 4 and 5" in note for note in study.notes)
     assert any("do best alone" in note for note in study.notes)
     assert planted.found_and_others(study.best.names[0])[0] >= 3
@@ -240,3 +238,13 @@ def test_the_command_line_and_python_agree(options, capsys):
         study = run_study(load_dataset(path, classes="Status", **options), **asked)
     assert printed == json.loads(json.dumps(study.to_dict(), default=lambda each: each.tolist()))
     assert printed["best"]["p_value"] == (0.05 if options else 0.001)
+
+
+def test_the_map_command_adjusts_as_the_study_does(tmp_path):
+    data = planted.confounded(0, "linear")
+    data.X.assign(**data.covariates).to_csv(table := tmp_path / "t.csv", index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["map", str(table), "--adjust", "age", "--metric", "cosine", "-o", f"{table}.csv"])
+    adjusted = run_study(data, sizes=1, n_permutations=0, n_folds=0).design.features
+    drawn = pd.read_csv(f"{table}.csv", index_col=0)
+    np.testing.assert_allclose(drawn, simmap.similarity_map(adjusted).values, atol=1e-9)

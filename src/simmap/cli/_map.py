@@ -15,7 +15,7 @@ from simmap._core.metrics import resolve_scale
 from simmap.cli import _options as options
 from simmap.cli._options import note
 from simmap.cli._outputs import OutputFile, check_outputs, unused_paths
-from simmap.cli._table_options import Keywords, load, table_options
+from simmap.cli._table_options import ADJUST_OPTION, Keywords, load, table_options
 from simmap.maps import SimilarityMap, similarity_map
 from simmap.outliers import Outliers, explain_outliers
 
@@ -42,6 +42,7 @@ MOST_CSV_SAMPLES = 16_383
     "repeated.  [default: TABLE-map.png, numbered if that is taken; no file with --outliers or "
     "--json]",
 )
+@ADJUST_OPTION
 @options.metrics_option
 @options.scale_option
 @click.option("--paper", is_flag=True, help="The paper's scaling as the default.")
@@ -64,6 +65,7 @@ MOST_CSV_SAMPLES = 16_383
 def command(
     table: Keywords,
     sort: tuple[str, ...],
+    adjust: tuple[str, ...],
     outputs: tuple[Path, ...],
     metrics: tuple[str, ...],
     scale: str,
@@ -94,11 +96,11 @@ def command(
     if view in ("labels", "target") and not sort:
         raise click.UsageError(f"--view {view} draws the first --sort column, so give one.")
 
-    dataset = load(table, sort=sort, independent_rows=True)
+    dataset = load(table, sort=sort, adjust=adjust, independent_rows=True)
     check_outputs(outputs, dataset.inputs)
     maps = [
         similarity_map(
-            dataset.features,
+            dataset.adjusted if adjust else dataset.features,
             metric=metric,
             scale=resolve_scale(scale, metric, paper=paper),
             order_by=dataset.sort_keys,

@@ -43,6 +43,9 @@ _META_OPTIONS = (
     click.option("--meta-sheet", multiple=True, metavar="NAME", help="As --sheet, for --meta."),
     click.option("--meta-header-row", type=_ROW, metavar="ROW", help="Likewise for --meta."),
 )
+ADJUST_OPTION = columns_option(
+    "--adjust", help="Remove the effects of these columns, such as age,sex."
+)
 SUBJECT_OPTIONS = (
     click.option("--subjects", metavar="COL", help="Whose row it is.  [default: as the ids show]"),
     click.option("--subject-pattern", metavar="REGEX", help="Its part to use, as in 'S[0-9]+'."),
@@ -58,7 +61,7 @@ _TARGET_OPTIONS = (
     ),
     click.option("--pool", multiple=True, metavar="NAME=A,B", help="Take these classes as one."),
     *SUBJECT_OPTIONS,
-    columns_option("--adjust", help="Remove the effects of these columns, such as age,sex."),
+    ADJUST_OPTION,
     columns_option("--strata", help="Shuffle labels only within these groups, such as sex."),
 )
 

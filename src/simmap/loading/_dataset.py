@@ -12,6 +12,7 @@ from simmap._core.features import Features
 from simmap._core.notes import Note
 from simmap._core.results import Settings
 from simmap.loading._names import ColumnNames
+from simmap.search._adjustment import Adjustment, Covariates
 from simmap.targets import Target
 
 
@@ -47,6 +48,15 @@ class Dataset:
     def X(self) -> pd.DataFrame:
         """The features alone: finite and unscaled."""
         return pd.DataFrame(self.features.values, self.features.index, list(self.features.names))
+
+    @property
+    def adjusted(self) -> pd.DataFrame:
+        """`X` as it would be with average covariates, for maps and clusters that allow for them."""
+        if not (covariates := Covariates.of(self.covariates)):
+            return self.X
+        terms, values = covariates.terms(), self.features.values
+        values = Adjustment.fit(terms, values).apply(terms, values)
+        return pd.DataFrame(values, self.features.index, list(self.features.names))
 
     def positions(self, patterns: str | Iterable[str], keyword: str = "include") -> list[int]:
         """Where the features with these names, wildcards or ranges are. Errors name `keyword`."""

@@ -19,11 +19,12 @@ from simmap.search._design import Design
 from simmap.search._plan import Search, rebuilt
 from simmap.search._shortlist import Shortlisted, SingleFeatures
 from simmap.search._significance import MAX_PERMUTATIONS, Rerun, with_ties
-from simmap.study._schedule import ASKED_SHUFFLE_STEPS, affordable, by_metric, shortlist_length
+from simmap.study._schedule import affordable, by_metric, shortlist_length
 
 # They only set the scale, so a rough one costs a little power and no validity. Their numbers lie
 # past those of any test's own shuffles.
 TRIAL_SHUFFLES = range(MAX_PERMUTATIONS, MAX_PERMUTATIONS + 20)
+TRIAL_STEPS = 3 * 10**7
 LEAST_SPREAD = 1e-6
 
 
@@ -99,6 +100,6 @@ def _trial_errors(
     errors = []
     for rerun in (reruns[place] for place in places):
         if isinstance(rerun.repeated, Search):
-            rerun = replace(rerun, repeated=affordable(rerun.repeated, 10 * ASKED_SHUFFLE_STEPS))
+            rerun = replace(rerun, repeated=affordable(rerun.repeated, TRIAL_STEPS))
         errors.append(rerun.null_errors((), TRIAL_SHUFFLES, n_threads))
     return errors

@@ -79,7 +79,7 @@ def run_study(
         >>> import simmap
         >>> data = simmap.load_dataset(simmap.datasets.synthetic_cohort(), classes="group",
         ...                            exclude="severity", adjust="sex")
-        >>> study = run_study(data, sizes=[2, 3], n_permutations=99)
+        >>> study = run_study(data, sizes=3, n_permutations=99)
         >>> study.best.names[0], study.p_value
         (('f0_sd_semitones', 'jitter_percent', 'pause_mean_s'), 0.01)
     """

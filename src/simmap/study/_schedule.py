@@ -24,7 +24,10 @@ WIDEST_BEAM = 20
 # A beam's swaps go through about this many prefixes for each member and feature.
 SWAP_ROUNDS = 3
 # For one shuffle of one search: in a range of sizes, and of a size that was asked for.
-SHUFFLE_STEPS, ASKED_SHUFFLE_STEPS = 5 * 10**5, 3 * 10**6
+SHUFFLE_STEPS, ASKED_SHUFFLE_STEPS = 10**5, 10**6
+# A search of all the features may take this many times more, since it needs no list of its own
+# for each shuffle; and more again where the shuffles share their work.
+LEEWAY, SHARED_LEEWAY = 5, 30
 # The default numbers of shuffles, each with the most steps that one of every search may then take.
 SHUFFLE_COUNTS = ((999, 4 * 10**7), (199, 2 * 10**8))
 FEWEST_SHUFFLES = 99
@@ -60,12 +63,13 @@ def shortlist_length(search: Search, steps: int) -> int:
     """Among how many features a shuffle can afford to search; 0 if among all."""
     # In a short list, few large subsets share their first features, and each costs more.
     n_subsets = steps // (steps_per_subset(search) * max(1, search.size // 3) ** 2)
+    leeway = SHARED_LEEWAY if search.shares_shuffles else LEEWAY
     length = n_chosen = search.size - len(search.options.include)
     while (
         length < min(LONGEST_SHORTLIST, _n_free(search)) and comb(length + 1, n_chosen) <= n_subsets
     ):
         length += 1
-    is_affordable = search.count <= n_subsets or length == _n_free(search)
+    is_affordable = search.count <= n_subsets * leeway or length == _n_free(search)
     return 0 if is_affordable and search.is_exact else max(length, 1)
 
 
