@@ -12,6 +12,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from bench.timing import race
 from simmap import analyze_clusters, centroid_index, gla, random_swap
+from simmap.clusters import sweep
 from simmap.estimators import RandomSwapKMeans
 from tests.clusters.franti import BEST_KNOWN_SSE, franti_set
 from tests.shared_data import DATA
@@ -162,16 +163,20 @@ def test_plain_random_swap(benchmark):
 @pytest.mark.parametrize(
     ("name", "max_clusters"), [("speech_30ms", 256), ("patches", 32), ("10000_embeddings", 32)]
 )
-def test_sweep_with_its_verdict(benchmark, name, max_clusters):
+@pytest.mark.parametrize("with_verdict", [False, True], ids=["alone", "verdict"])
+def test_sweep(benchmark, name, max_clusters, with_verdict):
     X = table(name)[: 2000 if benchmark.disabled else None]
-    counts = np.arange(1, max_clusters + 1, max_clusters // 8 if benchmark.disabled else 1)
+    step = max_clusters // 8
+    counts = np.arange(step // 2, max_clusters + 1, step)
     models = [KMeans(count, n_init=1, random_state=0) for count in counts]
-    peers = {"KMeans loop": lambda: [model.fit(X) for model in models]}
+    peers = {"KMeans loop": (lambda: [model.fit(X) for model in models], step)}
 
-    def analyze():
+    def run():
+        if not with_verdict:
+            return sweep(X, max_clusters, rng=0)
         return analyze_clusters(X, max_clusters, scale="none", ordered=name != "patches", rng=0)
 
-    sse = race(benchmark, analyze, peers, rounds=1, peer_rounds=1).sse
+    sse = race(benchmark, run, peers, rounds=1, peer_rounds=1).sse
     ratios = sse[counts - 1] / [exact_sse(X, model.cluster_centers_) for model in models]
     print(f"\n{name}: SSE over KMeans's, median {np.median(ratios):.4f}, worst {ratios.max():.5f}")
     assert ratios.max() <= 1.001
