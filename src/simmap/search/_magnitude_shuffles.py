@@ -1,7 +1,5 @@
 """Magnitude searches under many shuffles of two classes, which share one walk over the subsets."""
 
-from typing import cast
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +8,7 @@ from simmap._kernels.search.front import SearchProblem
 from simmap.search._directions import falling_columns
 from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS
+from simmap.search._short_searches import both_ways, kernel_labels
 from simmap.targets import ClassTarget, Target
 
 Floats = NDArray[np.float64]
@@ -35,15 +34,12 @@ def sharing_norms(
         return None
     values, columns = objective.unturned.values, objective.kernel_columns
     turned = np.zeros((len(targets), len(columns)), np.uint8)
-    both_ways = np.repeat(np.ascontiguousarray(values[:, columns]), 2, axis=1)
     if objective.orients:
         turned[:] = [falling_columns(values, target)[columns] for target in targets]
-        all_turned = objective.unturned.turned(np.ones(values.shape[1], bool))
-        both_ways[:, 1::2] = all_turned.values[:, columns]
-    one_class = np.zeros(len(values), np.intc)
+    table, one_class = np.ascontiguousarray(both_ways(objective).T), np.zeros(len(values), np.intc)
     found = norm_shuffles.lowest_errors(
-        SearchProblem(both_ways, "magnitude", "absolute", objective.far, codes=one_class),
-        np.array([cast(ClassTarget, target).labels.codes for target in targets], np.uint8),
+        SearchProblem(table, "magnitude", "absolute", objective.far, codes=one_class),
+        kernel_labels(targets).astype(np.uint8),
         turned,
         size,
         thresholds,

@@ -17,6 +17,8 @@ MOST_SUBSETS = 2**62
 LONGEST_TOP = 200_000
 # Up to this many features a table of pairs is too small to be worth asking what memory is free.
 FEW_FEATURES = 1000
+# A climb tries each feature in each place some 20 times. A search must be ten times as long.
+SEARCH_PER_CLIMB = 200
 
 Order = NDArray[np.intc]
 
@@ -84,9 +86,17 @@ class Scanner:
         """A scanner in the order that prunes best, with its head start."""
         order = pruning_order(objective, size)
         scanner = cls(objective, size, top=top, n_threads=n_threads, order=order)
-        if order is not None:
+        if scanner.has_head_start:
             scanner.climb()
         return scanner
+
+    @property
+    def has_head_start(self) -> bool:
+        """Whether a whole search should climb first, for a table of pairs or for rough screens."""
+        objective = self._objective
+        has_rough_screen = objective.metric != "cosine" and objective.loss != "spearman"
+        is_long = self.count >= SEARCH_PER_CLIMB * self.size * len(objective.columns)
+        return self.order is not None or (has_rough_screen and is_long)
 
     def climb(self) -> None:
         """Find good subsets by swapping features, so that the cutoff is low from the start.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from simmap._core.features import Features, winsor_share
 from simmap.search._directions import strengths
 from simmap.search._plan import Search
+from simmap.search._short_searches import can_search_each
 from simmap.search._shuffled import best_errors
 from simmap.targets import LabelledTarget, Target
 
@@ -54,11 +55,11 @@ class Shortlisted:
     def best_errors(
         self, targets: list[Target], n_threads: int | None, thresholds: Sequence[float] = ()
     ) -> list[float]:
-        objective, errors = self.search.objective, []
-        for target in targets:
-            columns = np.union1d(self.singles.best(target)[: self.length], objective.include)
-            narrow = objective.on_columns(columns.astype(np.intp))
-            errors += best_errors(
-                narrow, self.search.size, [target], thresholds, n_threads
-            ).tolist()
+        objective, size, errors = self.search.objective, self.search.size, []
+        shortlists = [self.singles.best(target)[: self.length] for target in targets]
+        if can_search_each(objective):
+            return best_errors(objective, size, targets, thresholds, n_threads, shortlists).tolist()
+        for target, shortlist in zip(targets, shortlists, strict=True):
+            narrow = objective.on_columns(np.union1d(shortlist, objective.include).astype(np.intp))
+            errors += best_errors(narrow, size, [target], thresholds, n_threads).tolist()
         return errors

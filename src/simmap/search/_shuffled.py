@@ -10,7 +10,8 @@ from simmap._kernels.search.shuffled import search_shuffles, share_seconds
 from simmap.search._magnitude_shuffles import can_share_norms, sharing_norms
 from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS, Scanner, table_bytes
-from simmap.targets import ClassTarget, GradedTarget, Target
+from simmap.search._short_searches import Columns, can_search_each, kernel_labels, searching_each
+from simmap.targets import ClassTarget, Target
 
 Floats = NDArray[np.float64]
 
@@ -19,6 +20,10 @@ SHUFFLES_A_THREAD = 2
 # Rows that always share a class are added up once. Their codes lose precision in step with the
 # largest such group, so none may be over this many times the usual one.
 LARGEST_UNIT = 2
+# Up to this many subsets x rows, one thread does a whole search in a tenth of a second or so.
+SHORT_SEARCH = 10**8
+# With fewer shuffles than this, the lanes of a shared walk over norms are mostly empty.
+FEWEST_TO_SHARE_NORMS = 48
 
 
 def shares_shuffles(objective: Objective) -> bool:
@@ -40,12 +45,15 @@ def best_errors(
     targets: Sequence[Target],
     thresholds: Sequence[float] = (),
     n_threads: int | None = None,
+    shortlists: Sequence[Columns] | None = None,
 ) -> Floats:
     """For each shuffle, an error on the same side (<= or >) of every threshold as its lowest.
 
     It is never under the lowest, and with no thresholds it is the lowest. Otherwise it is that of
     a subset chosen before the walk, or the lowest threshold reached if that is less. Which subset
     reaches a threshold first depends on the threads, so its own error cannot be given.
+
+    Where `can_search_each`, `shortlists` may hold each shuffle to columns of its own.
     """
     errors, cutoffs = np.empty((2, len(targets)))
     steps = np.array(sorted(set(thresholds), reverse=True), np.float64)
@@ -58,18 +66,44 @@ def best_errors(
     for (count, shares_norms), alike in kinds.items():
         group = [targets[i] for i in alike]
         base = objective if count == objective.n_winsorized else objective.for_target(group[0])
-        search = _side_by_side if _can_relabel(base, size, len(group), n_threads) else _one_by_one
-        found = sharing_norms(base, size, group, steps, n_threads) if shares_norms else None
-        errors[alike], cutoffs[alike] = found or search(base, size, group, steps, n_threads)
+        if shortlists is None:
+            found = _of_group(base, size, group, steps, n_threads, shares_norms=shares_norms)
+        else:
+            own = [shortlists[i] for i in alike]
+            found = searching_each(base, size, group, steps, n_threads, own)
+        errors[alike], cutoffs[alike] = found
     for step in steps:
         errors[(cutoffs < step) & (errors > step)] = step
     return errors
 
 
+def _of_group(
+    objective: Objective,
+    size: int,
+    targets: list[Target],
+    steps: Floats,
+    n_threads: int,
+    *,
+    shares_norms: bool,
+) -> tuple[Floats, Floats]:
+    # The first two ways give the first subset's error, and the last two a climb's. So the number
+    # of shuffles may only choose within a pair.
+    question = objective, size, targets, steps, n_threads
+    is_short = objective.count(size) * len(objective.target) <= SHORT_SEARCH
+    goes_alone = is_short and len(targets) < FEWEST_TO_SHARE_NORMS
+    if shares_norms and not goes_alone and (found := sharing_norms(*question)):
+        return found
+    if is_short and (shares_norms or objective.orients) and can_search_each(objective):
+        return searching_each(*question)
+    if _can_relabel(objective, size, len(targets), n_threads):
+        return _side_by_side(*question)
+    return _one_by_one(*question)
+
+
 def _can_relabel(objective: Objective, size: int, n_shuffles: int, n_threads: int | None) -> bool:
     return (
-        isinstance(objective.target, ClassTarget | GradedTarget)
-        and not (objective.orients or objective.loss == "spearman")
+        can_search_each(objective)
+        and not objective.orients
         and objective.count(size) <= MOST_SUBSETS
         and n_shuffles >= SHUFFLES_A_THREAD * thread_count(n_threads)
     )
@@ -83,13 +117,9 @@ def _side_by_side(
     n_threads: int,
     way: str = "quickest",
 ) -> tuple[Floats, Floats]:
-    labels: NDArray[np.intc] | Floats
+    labels, units = kernel_labels(targets), np.arange(len(objective.target), dtype=np.intc)
     if isinstance(objective.target, ClassTarget):
-        codes = np.array([each.labels.codes for each in targets], np.intc)  # type: ignore[attr-defined]
-        labels, units = codes, _units(codes)
-    else:
-        labels = np.array([each.positions for each in targets])  # type: ignore[attr-defined]
-        units = np.arange(len(objective.target), dtype=np.intc)
+        units = _units(np.asarray(labels, np.intc))
     return search_shuffles(
         objective.problem,
         labels,
@@ -124,7 +154,7 @@ def _one_by_one(
         shuffled = objective.for_target(target)
         scanner = Scanner.for_whole_search(shuffled, size, top=1, n_threads=n_threads)
         if len(steps):
-            if scanner.order is None:
+            if not scanner.has_head_start:
                 scanner.climb()
             errors[place] = scanner.ranking().errors[0]
             scanner.kernel.seek_only(steps)

@@ -87,7 +87,8 @@ class Walk:
     def _steps_here(self) -> Generator[tuple[int, int], None, None]:
         """Yield each rank reached, and how many subsets were seen on the way."""
         scanner = self._scanner
-        if scanner.kernel.table_pays(scanner.count - self.done):
+        is_unordered = scanner.order is None and scanner.has_head_start and not self.done
+        if is_unordered or scanner.kernel.table_pays(scanner.count - self.done):
             scanner.climb()
         while self.done < scanner.count:
             n_seen = scanner.n_seen

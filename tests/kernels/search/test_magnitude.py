@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from simmap import targets
-from simmap._core.metrics import SCALES
+from simmap._core.metrics import METRICS, SCALES
 from simmap._kernels import dispatch
 from simmap._kernels.search import norm_shuffles
+from simmap.search import _shuffled
 from simmap.search._scanner import Scanner
 from simmap.search._shuffled import best_errors
 from tests.search_cases import TABLES, make_objective, make_table, make_target, search
@@ -103,6 +104,7 @@ def proofs(monkeypatch):
         return found
 
     monkeypatch.setattr(norm_shuffles, "lowest_errors", counted)
+    monkeypatch.setattr(_shuffled, "FEWEST_TO_SHARE_NORMS", 2)
     return counts
 
 
@@ -145,3 +147,26 @@ def test_shared_shuffles_are_the_same_on_any_threads_batches_and_vectors(isa, pr
         best_errors(objective, 5, part, thresholds, 1) for part in (shuffles[:1], shuffles[1:])
     ]
     assert np.concatenate(batches).tobytes() == found.tobytes()
+
+
+@pytest.mark.parametrize("kind", ["2 classes", "many classes", "distance"])
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("table", ["gaussian", "sparse"])
+def test_a_shortlist_is_searched_as_a_table_of_its_own(table, metric, kind):
+    rng = np.random.default_rng(4)
+    X = make_table(table, 70, 12, rng)
+    target = make_target(kind, X, rng)[0]
+    objective = make_objective(X, target, metric=metric, include=[5])
+    shuffles = [target.take(rng.permutation(70)) for _ in range(6)]
+    shortlists = [rng.permutation(12)[:7] for _ in shuffles]
+    lowest = np.concatenate(
+        [
+            separate_errors(objective.on_columns(np.union1d(shortlist, [5])), 3, [shuffle])
+            for shortlist, shuffle in zip(shortlists, shuffles, strict=True)
+        ]
+    )
+    found = best_errors(objective, 3, shuffles, (), 2, shortlists)
+    np.testing.assert_allclose(found, lowest, 1e-11)
+    threshold = np.median(lowest)
+    found = best_errors(objective, 3, shuffles, [threshold], 2, shortlists)
+    assert ((found <= threshold) == (lowest <= threshold)).all()

@@ -5,6 +5,7 @@ built_once = [
   'front',
   'norm_shuffles',
   'ordering',
+  'own_columns',
   'problem',
   'pruning',
   'rough_first',
