@@ -1,6 +1,7 @@
 """The cepstra as their textbook definitions and librosa give them."""
 
 import numpy as np
+import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_toeplitz
 
@@ -31,7 +32,7 @@ def lpcc(frames, order=10, count=10):
 
 
 def librosa_mfcc(signal, rate, length, hop):
-    import librosa
+    librosa = pytest.importorskip("librosa")
 
     power = librosa.feature.melspectrogram(
         y=signal, sr=rate, n_fft=length, hop_length=hop, window=np.hamming(length), center=False,
