@@ -30,6 +30,7 @@ def stacked(*parts):
 VOICES = voices()
 HC, PD = VOICES[:12], VOICES[12:]
 MIXED = VOICES.sample(frac=1, random_state=0)
+WIDE = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 40)))
 BOTH = ["mean", "std"]
 LAYOUTS = {
     "German": (stacked(VOICES, summary(VOICES, ["mean"], id="Mittelwert")), [24]),
@@ -64,6 +65,7 @@ LAYOUTS = {
         ),
         [3, 7, 11],
     ),
+    "wide": (pd.concat([WIDE, WIDE.agg(["median"])]), [9]),
     "tall": (stacked(tall := voices(12_000), summary(tall, ["sum"])), [12_000]),
 }
 
@@ -99,6 +101,7 @@ def plain_tables(rng, n_rows, n_columns):
     yield np.exp(3 * (factor + 0.2 * noise)).round(2)
     yield (np.repeat(noise, 3, axis=0)[:n_rows] + 0.02 * noise[::-1]).round(2)
     yield noise[rng.integers(5, size=n_rows)].round(3)
+    yield np.maximum(factor + 0.7 * noise, 0.3) + rng.normal(size=n_columns)
     yield noise.cumsum(axis=0).round(1)
     yield np.arange(noise.size).reshape(shape)
 
@@ -107,7 +110,7 @@ def false_alarms(seeds):
     for seed in seeds:
         rng = np.random.default_rng(seed)
         n_rows = rng.choice([6, 12, 24, 80, 300])
-        for kind, values in enumerate(plain_tables(rng, n_rows, rng.choice([1, 2, 3, 5, 12]))):
+        for kind, values in enumerate(plain_tables(rng, n_rows, rng.choice([1, 2, 3, 5, 12, 40]))):
             table = pd.DataFrame(values).assign(group=rng.choice(["HC", "PD"], n_rows))
             table.insert(0, "remark", np.where(rng.random(n_rows) < 0.9, "fine", None))
             if rows := summary_rows(table):

@@ -34,7 +34,7 @@ ROUNDING, ROUNDING_IF_NAMED = 0.7, 0.02
 _NAMED = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|avg)\W*", re.IGNORECASE)
 # In the order of `_statistics`. A sample may well hold every minimum, so the last three, the
 # extremes and the count, tell only in a row whose labels are odd.
-_TOTAL, _TELLING = 1, 7
+_TOTAL, _MEDIAN, _TELLING = 1, 6, 7
 
 
 def refuse_summary_rows(frame: pd.DataFrame, name: str) -> None:
@@ -56,7 +56,17 @@ def summary_rows(frame: pd.DataFrame) -> list[int]:
     >>> summary_rows(pd.concat([voices, voices.agg(["mean", "std"]).round(3)]))
     [20, 21]
     """
-    values = _varied_columns(frame)
+    numeric = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"][::-1]
+    is_wide = len(numeric) >= 4 * COLUMNS
+    rows = _summaries_in(frame, numeric[::2] if is_wide else numeric)
+    # A wide table has other columns to confirm it on, and two slips of chance do not coincide.
+    if rows and is_wide and set(rows).isdisjoint(_summaries_in(frame, numeric[1::2])):
+        return []
+    return rows
+
+
+def _summaries_in(frame: pd.DataFrame, numeric: list[int]) -> list[int]:
+    values = _varied_columns(frame, numeric)
     if not len(values) or len(frame) <= FEWEST_ROWS:
         return []
     n_rows, labels = len(frame), frame.iloc[:, :LABEL_COLUMNS]
@@ -71,9 +81,8 @@ def summary_rows(frame: pd.DataFrame) -> list[int]:
     return found or sorted(n_rows - 1 - at for at in from_top)
 
 
-def _varied_columns(frame: pd.DataFrame) -> Array:
+def _varied_columns(frame: pd.DataFrame, numeric: list[int]) -> Array:
     """Some columns of measurements, a row each. From the right, to pass over ids and codes."""
-    numeric = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"][::-1]
     wanted = TALL_COLUMNS if len(frame) > TALL else COLUMNS
     columns = []
     for at in numeric[:: max(1, len(numeric) // (2 * wanted))]:
@@ -216,6 +225,9 @@ class _Search:
         n_near = (np.abs(sample[:, None] - cells[..., None]) <= slack[..., None]).sum(axis=-1)
         crowded = (n_near[:, at] - 3) / sample.shape[1]
         by_column = np.fmin(np.maximum(smooth, crowded) / _own_shares(sample)[:, None], 1)
+        # Values at a floor or a ceiling tie in many columns at once, and can be the median of each.
+        is_tied = (sample[:, None] == cells[..., None]).sum(axis=-1) > 2
+        by_column[(is_tied & ~odd)[:, at] & (statistic == _MEDIAN)] = 1
         chance = by_column.prod(axis=0, where=agree[statistic, among, :, lag, at].T)
         chance *= list(map(comb, n_filled[at], n_agree[statistic, among, lag, at]))
         # Many rows were tried, but summaries are expected at the end and among odd rows.
