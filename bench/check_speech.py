@@ -92,7 +92,7 @@ def digits():
     print(f"accuracy {np.mean(clean):.0f}%; with 2 of 12 words not spoken, {np.mean(longer):.0f}%")
     for snr in 25, 20, 15, 10:
         found = []
-        for (signal, rate), text, _ in cases[:4]:
+        for (signal, rate), text, _ in cases:
             noise = np.random.default_rng(0).normal(0, signal.std() / 10 ** (snr / 20), len(signal))
             found.append(read(speech.Audio(signal + noise, rate), text).accuracy)
         print(f"white noise {snr} dB down: {np.mean(found):.0f}%")
@@ -136,15 +136,17 @@ def hour():
     print(f"all else adds {rest / (180 * np.median(Remembering.seconds)):.1%}")
 
 
-def voiced(every=4):
+def voiced():
+    """The script is given the same F0 range, and the sound without its long silences."""
     rows = []
-    for file in speech.find_audio(FOLDER / "voiced/wav")[::every]:
+    for file in speech.find_audio(FOLDER / "voiced/wav"):
         audio = speech.read_audio(file)
         contours = Contours.measure(*audio, None, None)
         kind = "with long silence" if contours.paused.any() else "plain"
         kind = kind if contours.f0_range == (75, 600) else "fitted F0 range"
-        ours, theirs = speech.voice_quality(*audio), pd.Series(measured_by_script(*audio))
-        rows.append({"kind": kind, **(100 * (ours / theirs - 1).abs())})
+        sounding = contours.by_sample(~contours.paused)
+        theirs = pd.Series(measured_by_script(*audio, contours.f0_range, sounding))
+        rows.append({"kind": kind, **(100 * (speech.voice_quality(*audio) / theirs - 1).abs())})
     groups = pd.DataFrame(rows).groupby("kind")
     print(groups.size(), "The largest differences in percent:", groups.max().T.round(3), sep="\n")
 

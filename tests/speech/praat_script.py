@@ -4,9 +4,11 @@ import parselmouth
 from parselmouth.praat import run
 
 SCRIPT = """
-sound = selected ("Sound")
+sound = selected ("Sound", 1)
+sounding = selected ("Sound", 2)
+selectObject: sound
 rate = Get sampling frequency
-pitch = To Pitch: 0.01, 75, 600
+pitch = To Pitch: 0.01, f0_floor, f0_ceiling
 selectObject: sound, pitch
 pulses = To PointProcess (cc)
 jitter_rap_percent = 100 * do ("Get jitter (rap)...", 0, 0, 0.0001, 0.02, 1.3)
@@ -17,12 +19,12 @@ shimmer_apq3_percent = 100 * do ("Get shimmer (apq3)...", 0, 0, 0.0001, 0.02, 1.
 shimmer_apq5_percent = 100 * do ("Get shimmer (apq5)...", 0, 0, 0.0001, 0.02, 1.3, 1.6)
 shimmer_apq11_percent = 100 * do ("Get shimmer (apq11)...", 0, 0, 0.0001, 0.02, 1.3, 1.6)
 selectObject: sound
-To Harmonicity (cc): 0.01, 75, 0.1, 1.0
+To Harmonicity (cc): 0.01, f0_floor, 0.1, 1.0
 hnr_db = Get mean: 0, 0
-selectObject: sound
+selectObject: sounding
 To PowerCepstrogram: 60, 0.002, 5000, 50
 cpps_db = Get CPPS: "no", 0.01, 0.001, 60, 330, 0.05, "Parabolic", 0.001, 0, "Straight", "Robust"
-selectObject: sound
+selectObject: sounding
 To Ltas: 1
 spectral_slope_db = Get slope: 0, 1000, 1000, 10000, "energy"
 Compute trend line: 1, 10000
@@ -48,8 +50,10 @@ endfor
 """
 
 
-def measured_by_script(signal, rate):
-    variables = run(parselmouth.Sound(signal, rate), SCRIPT, return_variables=True)[1]
+def measured_by_script(signal, rate, f0_range=(75, 600), sounding=slice(None)):
+    sounds = [parselmouth.Sound(samples, rate) for samples in (signal, signal[sounding])]
+    settings = "f0_floor = {}\nf0_ceiling = {}".format(*f0_range)
+    variables = run(sounds, settings + SCRIPT, return_variables=True)[1]
     return {
         name: value
         for name, value in variables.items()

@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simmap._core.errors import InputError, MissingExtraError
 from simmap._core.resources import require_memory
+from simmap.speech._audio import Audio
 from simmap.speech._channels import agreeing_channels
 from simmap.speech._pitch import PitchTrack, voiced_runs, without_slips
 from simmap.speech._praat import F0Range, Voice, check_f0_range
@@ -39,12 +41,10 @@ class Contours:
     """The centre of each frame."""
     edges: Floats
     """The times between the frames, and before and after them."""
+    step: float
     f0: Floats
     power: Floats
-    paused: Mask
-    """The frames within a long silence."""
-    background: float
-    """The power of the noise that never stops."""
+    audio: Audio
     jumped_percent: float
     """The voiced frames that the tracker had put far from their neighbours."""
     duration: float
@@ -82,12 +82,24 @@ class Contours:
             problem = "no voiced speech"
         power = np.maximum(power, QUIETEST_SHARE * power.max(initial=0))
         edges = _edges(track.start, track.step, len(f0), duration)
-        background = background_power(signal, rate)
-        level = silence_level(power, power[f0 > 0], background) if len(power) else 0
-        paused = long_silences(power < level, f0 > 0, track.step)
+        audio = Audio(signal, round(rate))
         return cls(
-            times, edges, f0, power, paused, background, jumped_percent, duration, voice, problem
+            times, edges, track.step, f0, power, audio, jumped_percent, duration, voice, problem
         )
+
+    @cached_property
+    def background(self) -> float:
+        """The power of the noise that never stops."""
+        return background_power(*self.audio)
+
+    @cached_property
+    def paused(self) -> Mask:
+        """The frames within a long silence."""
+        voiced = self.f0 > 0
+        if not (candidates := long_silences(~voiced, voiced, self.step)).any():
+            return candidates
+        level = silence_level(self.power, self.power[voiced], self.background)
+        return long_silences(self.power < level, voiced, self.step)
 
     @property
     def f0_range(self) -> F0Range | None:
@@ -102,6 +114,11 @@ class Contours:
         edges = self.edges[first + bounds]
         durations = (edges[1:] - edges[:-1]).round(9)
         return durations[1::2], durations[::2][durations[::2] > 0]
+
+    def by_sample(self, frames: Mask) -> Mask:
+        bounds = np.rint(self.edges * self.audio.rate).astype(np.intp)
+        bounds[[0, -1]] = 0, len(self.audio.signal)
+        return frames.repeat(np.diff(bounds))
 
     def speech(self) -> slice:
         """The frames from the first voiced one to the last."""

@@ -60,11 +60,13 @@ def without_slips(track: PitchTrack) -> tuple[Floats, float]:
     Jumps cut a stretch of voice into parts. The longest part near the median F0 stands. Each
     other is moved by a whole ratio, if that joins it to its neighbour and brings it nearer.
     """
-    at = np.flatnonzero(track.f0)
+    at = track.f0.nonzero()[0]
     octaves = np.log2(track.f0[at])
-    gaps = (np.diff(at) * track.step).round(9)
+    gaps = ((at[1:] - at[:-1]) * track.step).round(9)
     is_near = gaps <= LONGEST_BRIDGE
-    is_jump = is_near & (np.abs(np.diff(octaves)) > JUMP_OCTAVES + OCTAVES_PER_SECOND * gaps)
+    is_jump = is_near & (
+        np.abs(octaves[1:] - octaves[:-1]) > JUMP_OCTAVES + OCTAVES_PER_SECOND * gaps
+    )
     if not is_jump.any():
         return track.f0, 0.0
     octaves -= np.sort(octaves)[len(at) // 2]

@@ -78,7 +78,6 @@ class Voice:
     def __init__(self, signal: Floats, rate: float, f0_range: F0Range | None) -> None:
         self._floor, self._ceiling = f0_range or STANDARD_RANGE
         self.track = PitchTrack(np.zeros(0), 0.0, STEP)
-        self.signal, self.rate = signal, rate
         praat = parselmouth()
         if len(signal) <= shortest_sound(rate):
             return

@@ -80,7 +80,7 @@ class Recipe:
         clipped, audio = clipped_percent(audio.signal), resampled(audio, self.resample)
         if len(self.cepstra) < len(self.sets):
             contours = self._contours(audio, job)
-            measures, f0_range = self._from_contours(contours, audio, job), contours.f0_range
+            measures, f0_range = self._from_contours(contours, job), contours.f0_range
             quality = quality_of(contours, clipped, bool(job.reading and job.reading.is_doubtful))
         if TRANSCRIPT in job.partners:
             heard = annotations.read_text(job.partners[TRANSCRIPT], self.encoding)
@@ -107,9 +107,10 @@ class Recipe:
             raise InputError(f"{contours.problem}.")
         return contours
 
-    def _from_contours(self, contours: Contours, audio: Audio, job: Job) -> Measures:
+    def _from_contours(self, contours: Contours, job: Job) -> Measures:
         measures = utterance_measures(contours) if "prosody" in self.sets else Measures()
         if "voice" in self.sets:
+            audio = contours.audio
             is_wider = audio.rate > (self.voice_rate or audio.rate)
             common = (
                 self._contours(resampled(audio, self.voice_rate), job) if is_wider else contours

@@ -11,6 +11,7 @@ from simmap.speech._measures import Groups, Measures, mean, ratio, sd, trend
 from simmap.speech._pitch import PitchTrack
 from simmap.speech._praat import F0Range, how_to_get_it
 from simmap.speech._signals import Floats
+from simmap.speech._silence import LONGEST_CLOSURE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,10 +50,15 @@ def prosody(
 def utterance_measures(contours: Contours) -> Measures:
     speech = contours.speech()
     times, f0, power = contours.times[speech], contours.f0[speech], contours.power[speech]
-    kinds = VOICED * (f0 > 0) + PAUSE * contours.paused[speech]
-    bounds = np.flatnonzero(np.diff(kinds, prepend=-1, append=-1))
-    segments, kind = Groups.of_sizes(np.diff(bounds)), kinds[bounds[:-1]]
-    durations = np.diff(contours.edges[speech.start + bounds]).round(9)
+    kinds = VOICED * (f0 > 0)
+    # Finding the silences costs more than the rest, and a vowel or a single word has none.
+    if len(f0) - np.count_nonzero(f0) > LONGEST_CLOSURE / contours.step:
+        kinds += PAUSE * contours.paused[speech]
+    padded = np.concatenate([[-1], kinds, [-1]])
+    bounds = (padded[1:] != padded[:-1]).nonzero()[0]
+    segments, kind = Groups.of_sizes(bounds[1:] - bounds[:-1]), kinds[bounds[:-1]]
+    edges = contours.edges[speech.start + bounds]
+    durations = (edges[1:] - edges[:-1]).round(9)
     levels = decibels(segments.mean(power))
     voiced, unvoiced = kind == VOICED, kind == UNVOICED
 

@@ -71,18 +71,16 @@ def clinical_measures(contours: Contours) -> Measures:
 
 def _by_pieces(contours: Contours, voice: praat.Voice) -> tuple[Floats, Floats]:
     """The spectral measures, and three formants for each voiced frame."""
+    signal, rate = contours.audio
     # Silence has no cepstral peak, so CPPS would otherwise measure how long the recorder ran.
-    bounds = np.rint(contours.edges * voice.rate).astype(np.intp)
-    bounds[[0, -1]] = 0, len(voice.signal)
-    kept = (~contours.paused).repeat(np.diff(bounds))
-    voiced = (contours.f0 > 0).repeat(np.diff(bounds))
+    kept, voiced = contours.by_sample(~contours.paused), contours.by_sample(contours.f0 > 0)
     n_pieces = ceil(contours.duration / LONGEST_PIECE)
     values, weights, formants = [], [], [np.zeros((3, 0))]
-    pieces = (np.array_split(each, n_pieces) for each in (voice.signal, kept, voiced))
+    pieces = (np.array_split(each, n_pieces) for each in (signal, kept, voiced))
     for samples, keep, is_voiced in zip(*pieces, strict=True):
-        if keep.sum() > praat.shortest_sound(voice.rate) and np.ptp(samples[keep]):
-            whole = praat.parselmouth().Sound(samples, voice.rate)
-            sounding = whole if keep.all() else type(whole)(samples[keep], voice.rate)
+        if keep.sum() > praat.shortest_sound(rate) and np.ptp(samples[keep]):
+            whole = praat.parselmouth().Sound(samples, rate)
+            sounding = whole if keep.all() else type(whole)(samples[keep], rate)
             values.append(_spectral(whole, sounding, voice.f0_range[0]))
             weights.append(sounding.duration)
             formants.append(_formants(whole, is_voiced))
