@@ -135,7 +135,7 @@ def _downloaded(name: str) -> str:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(
             f"{name} is not a folder, and the Hugging Face hub did not give it ({cause}). "
-            f"Without a connection, copy its folder here and name that with {option('model')}."
+            f"Without a connection, copy its folder here and pass {option('model', 'FOLDER')}."
         ) from None
 
 

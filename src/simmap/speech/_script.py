@@ -54,7 +54,7 @@ def script(text: str | Iterable[str], alphabet: Alphabet, language: str) -> list
         if not spellings[word]:
             raise InputError(
                 f"The model has no letters for {quoted(word)} in the text. "
-                f"Name a model for its language with {option('model')}."
+                f"Name a model for its language with {option('model', 'NAME')}."
             )
     return [ScriptWord("and" if word == "&" else word, spellings[word]) for word in typed]
 
