@@ -44,6 +44,7 @@ def test_json_holds_the_librarys_result(clusters, name):
     found, _ = clusters(f"{name} --max-clusters 9 --json")
     expected = analyze_clusters(X, 9, rng=0)
     assert (found["clustered"], found["n_clusters"]) == (True, 3)
+    assert [tuple(gap["columns"]) for gap in found["gaps"]] == [g.columns for g in expected.gaps]
     assert found["f_ratio"][0] is None
     assert found["f_ratio"][1:] == pytest.approx(expected.f_ratio[1:])
     assert np.array(found["centroids"]) == pytest.approx(expected.centroids)
@@ -52,8 +53,8 @@ def test_json_holds_the_librarys_result(clusters, name):
 def test_the_text_leads_with_the_verdict_in_the_command_lines_words(clusters):
     out, err = clusters("blobs.csv --max-clusters 2 --quiet")
     assert out.startswith("Clustered")
-    assert "raise --max-clusters" in out
-    assert not err
+    assert "Rows in each cluster: 100, 100, 100" in out
+    assert "raise --max-clusters" in err
 
 
 def test_curves_labels_and_the_figure_are_written(clusters):
@@ -68,10 +69,10 @@ def test_curves_labels_and_the_figure_are_written(clusters):
 def test_an_id_that_repeats_counts_as_the_subjects(clusters):
     TABLE.assign(speaker=[f"s{row // 10}" for row in TABLE.index]).to_csv("t.csv", index=False)
     found, err = clusters("t.csv --json")
-    assert (found["clustered"], found["n_independent"]) == (None, 30)
+    assert (found["clustered"], found["n_independent"]) == (True, 30)
     assert "'speaker' repeats" in err
     assert clusters("t.csv --subjects speaker --json")[0] == found
-    assert clusters("t.csv --independent-rows --json")[0]["clustered"] is True
+    assert clusters("t.csv --independent-rows --json")[0]["n_independent"] == 300
 
 
 def test_the_default_count_fits_a_table_of_few_distinct_rows(clusters):

@@ -102,6 +102,12 @@ def s_curve(rng, n, d):
     return _padded(rng, d, np.sin(angle), y, 2 * rng.random(n), noise=0.05)
 
 
+def two_arcs(rng, n, d):
+    """An S of two unit arcs, each 3.5 long."""
+    way = rng.uniform(-3.5, 3.5, n)
+    return _padded(rng, d, np.sin(way), np.sign(way) * (np.cos(way) - 1), noise=0.15)
+
+
 def spiral(rng, n, d):
     angle = rng.uniform(1.5, 4.5, n) * np.pi
     return _padded(rng, d, angle * np.cos(angle), angle * np.sin(angle), noise=0.5)
@@ -138,6 +144,16 @@ def counts(rng, n, d):
     return rng.poisson(rng.choice([0.3, 2, 10]), size=(n, d)).astype(float)
 
 
+def floor_and_ceiling(rng, n, d):
+    return gaussian(rng, n, d).clip(rng.uniform(-2, 0), rng.uniform(1, 3))
+
+
+def heaped(rng, n, d):
+    """Whole numbers, a third of which were rounded further, to fives."""
+    X = 50 + 12 * gaussian(rng, n, d)
+    return np.where(rng.random((n, d)) < 1 / 3, 5 * np.round(X / 5), np.round(X))
+
+
 def copied_rows(rng, n, d):
     return gaussian(rng, n, d)[rng.integers(n // rng.choice([2, 10]), size=n)]
 
@@ -146,11 +162,26 @@ def random_walk(rng, n, d):
     return gaussian(rng, n, d).cumsum(axis=0), {"ordered": True}
 
 
-UNCLUSTERED = (
-    *(gaussian, correlated, uniform, log_normal, student_t, banana, autocorrelated, repeats),
-    *(coarse_grid, arc, horseshoe, zigzag, s_curve, spiral, helix, sphere, simplex, funnel),
-    *(binary_columns, counts, copied_rows, noisy_drift, random_walk),
-)
+PLAIN = (gaussian, correlated, uniform, log_normal, student_t, simplex, funnel)
+CURVED = (banana, arc, horseshoe, zigzag, s_curve, two_arcs, spiral, helix, sphere)
+TIED = (coarse_grid, counts, binary_columns, floor_and_ceiling, heaped, copied_rows)
+DEPENDENT = (repeats, autocorrelated, noisy_drift, random_walk)
+UNCLUSTERED = (*PLAIN, *CURVED, *TIED, *DEPENDENT)
+
+
+def in_a_row(rng, n, d, *, shares, apart, oblique=False):
+    """Gaussian groups along the first column or a random direction, and each row's group."""
+    groups = np.searchsorted(np.cumsum(shares) * n, np.arange(n) + 0.5)
+    direction = _rotation(rng, d)[0] if oblique else np.eye(d)[0]
+    return gaussian(rng, n, d) + apart * np.outer(groups, direction), groups
+
+
+def one_column_among_correlated(rng, n):
+    """Two groups 10 SD apart in the first of 12 columns. The others vary far more, together."""
+    groups = np.arange(n) % 2
+    X = 0.5 * gaussian(rng, n, 12) + gaussian(rng, n, 1)
+    X[:, 0] = rng.normal(size=n) + 10 * groups
+    return X, groups
 
 
 def equidistant(rng, n, d, *, count, apart):

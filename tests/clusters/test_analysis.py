@@ -45,10 +45,10 @@ def test_the_minimum_is_not_the_count_when_there_is_no_gap():
     assert not result.labels.any()
 
 
-def test_a_minimum_at_max_clusters_is_announced():
+def test_a_curve_that_ends_short_of_the_clusters_is_announced():
     with pytest.warns(MinimumAtLimitWarning, match="raise max_clusters"):
         result = analyze_clusters(X, 2, rng=0)
-    assert result.minimum_at_limit
+    assert (result.minimum_at_limit, result.n_clusters) == (True, 3)
     assert result.gap == analyze_clusters(X, 12, rng=0).gap
 
 

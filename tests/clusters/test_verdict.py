@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
-from scipy.sparse.csgraph import connected_components
-from scipy.stats import binom
 from sklearn.datasets import load_digits, load_iris
 
 from simmap import analyze_clusters
-from simmap.clusters._hills import two_hills
 from simmap.clusters._sample import block_length
-from simmap.clusters._valleys import RIDGE, valley_p_value
 from tests.clusters import shapes
 from tests.shared_data import data_file
 
@@ -26,7 +22,7 @@ def verdict(X, **options):
 
 @pytest.mark.parametrize("shape", shapes.UNCLUSTERED)
 def test_data_with_one_peak_is_not_called_clustered(shape):
-    for seed, size in enumerate([(200, 39), (600, 2), (2500, 3), (4000, 12)]):
+    for seed, size in enumerate([(200, 39), (600, 2), (1500, 6)]):
         X, options = shapes.draw(shape, seed, *size)
         assert verdict(X, **options) is not True
 
@@ -34,14 +30,14 @@ def test_data_with_one_peak_is_not_called_clustered(shape):
 @pytest.mark.parametrize("oblique", [False, True])
 @pytest.mark.parametrize(("apart", "share"), [(4, 0.5), (10, 0.02)])
 def test_two_gaussians_are_found(rng, apart, share, oblique):
-    X = shapes.two_gaussians(rng, 10_000, 12, apart=apart, share=share, oblique=oblique)
+    X = shapes.two_gaussians(rng, 4000, 12, apart=apart, share=share, oblique=oblique)
     assert verdict(X) is True
 
 
 @pytest.mark.parametrize(("n_rows", "count"), [(1000, 10), (3000, 20)])
 def test_other_clusters_do_not_hide_a_gap_in_many_dimensions(rng, n_rows, count):
     X = shapes.equidistant(rng, n_rows, 39, count=count, apart=7)
-    assert analyze_clusters(X, 30, rng=0).n_clusters == count
+    assert analyze_clusters(X, 2, rng=0).n_clusters == count
 
 
 @pytest.mark.parametrize("n_columns", [1, 3])
@@ -55,14 +51,40 @@ def test_iris_and_digits_are_clustered():
 
 
 def test_a_small_table_is_said_to_show_only_wide_gaps(rng):
-    small, large = (analyze_clusters(shapes.gaussian(rng, n, 3), 5, rng=0) for n in (200, 2000))
+    small, large = (analyze_clusters(shapes.gaussian(rng, n, 3), 5, rng=0) for n in (100, 500))
     assert "only a wide gap" in small.verdict
     assert "only a wide gap" not in large.verdict
 
 
 @pytest.mark.parametrize("shape", [shapes.moons, shapes.nested_rings])
 def test_curved_clusters_are_found(rng, shape):
-    assert verdict(shape(rng, 4000, 2)) is True
+    assert analyze_clusters(shape(rng, 1000, 2), rng=0).n_clusters == 2
+
+
+@pytest.mark.parametrize("shape", [shapes.two_arcs, shapes.zigzag, shapes.horseshoe])
+def test_the_folds_of_one_curve_are_not_clusters(rng, shape):
+    assert sum(verdict(shape(rng, n_rows, 2)) for n_rows in (200, 1200) * 6) <= 1
+
+
+@pytest.mark.parametrize(
+    ("shares", "apart", "n_rows"), [((0.5, 0.5), 5, 80), ((0.5, 0.5), 4, 300), ((0.9, 0.1), 6, 300)]
+)
+def test_gaps_show_in_tables_of_clinical_size(rng, shares, apart, n_rows):
+    tables = (
+        shapes.in_a_row(rng, n_rows, d, shares=shares, apart=apart, oblique=oblique)[0]
+        for d in (2, 12, 50)
+        for oblique in (False, True) * 3
+    )
+    assert sum(map(verdict, tables)) >= 13
+
+
+def test_three_groups_in_a_triangle_are_no_bend(rng):
+    tables = (shapes.equidistant(rng, 200, 12, count=3, apart=6) for _ in range(6))
+    assert sum(analyze_clusters(X, 2, rng=0).n_clusters == 3 for X in tables) >= 5
+
+
+def test_a_group_on_the_floor_of_a_scale_counts_if_it_stands_apart(rng):
+    assert verdict(np.r_[np.zeros(100), rng.normal(30, 5, 100)][:, None]) is True
 
 
 def test_a_gap_is_found_in_one_column_in_many_and_across_a_thin_direction(rng):
@@ -96,7 +118,7 @@ def test_awkward_values_change_neither_verdict(rng, spoil, scale):
 )
 def test_public_sets_get_their_true_count(name, count):
     X = np.loadtxt(data_file(f"clustering/{name}.txt"))
-    assert analyze_clusters(X, count + 15, scale="none", rng=0).n_clusters == count
+    assert analyze_clusters(X, 2, scale="none", rng=0).n_clusters == count
 
 
 def test_golfball_is_not_clustered():
@@ -117,10 +139,17 @@ def test_repeats_look_clustered_unless_their_subjects_are_named(rng):
     assert verdict(X, subjects=subjects) is False
 
 
-def test_clusters_of_subjects_are_found(rng):
-    subjects = np.arange(500) // 5
-    X = shapes.two_gaussians(rng, 100, 4, apart=9)[subjects] + 0.1 * shapes.gaussian(rng, 500, 4)
-    assert verdict(X, subjects=subjects) is True
+@pytest.mark.parametrize("n_subjects", [30, 100])
+def test_clusters_of_subjects_are_found(rng, n_subjects):
+    subjects = np.arange(5 * n_subjects) // 5
+    X = shapes.two_gaussians(rng, n_subjects, 4, apart=9)[subjects]
+    X += 0.1 * shapes.gaussian(rng, *X.shape)
+    assert analyze_clusters(X, subjects=subjects, rng=0).best.sizes.tolist() == [len(X) / 2] * 2
+
+
+def test_two_states_within_every_subject_are_found(rng):
+    X = shapes.two_gaussians(rng, 1200, 4, apart=5)
+    assert verdict(X, subjects=np.arange(1200) % 30) is True
 
 
 def test_a_level_that_moved_once_is_no_cluster_of_frames(rng):
@@ -146,8 +175,8 @@ def test_blocks_span_several_half_lives():
 @pytest.mark.parametrize(
     ("n_rows", "options", "words"),
     [
-        (30, {}, "needs 50 independent rows, and the data has 30"),
-        (300, {"subjects": np.arange(300) % 12}, "needs 50 subjects, and the data has 12"),
+        (29, {}, "needs 30 independent rows, and the data has 29"),
+        (300, {"subjects": np.arange(300) % 12}, "needs 30 subjects, and the data has 12"),
         (100, {"ordered": True}, "stretches of time"),
     ],
 )
@@ -161,25 +190,3 @@ def test_binary_columns_give_no_verdict(rng):
     result = analyze_clusters(rng.integers(2, size=(2000, 3)), 8, rng=0)
     assert result.clustered is None
     assert "Too coarse" in result.verdict
-
-
-def test_the_p_value_is_a_close_upper_bound_of_the_binomial_tail():
-    for n_centroid, n_pass in [(1, 0), (17, 0), (20, 5), (100, 55), (4000, 2200)]:
-        exact = binom.cdf(n_pass, n_centroid + n_pass, RIDGE / (1 + RIDGE))
-        assert exact * (1 - 1e-9) <= valley_p_value(n_centroid, n_pass) <= 1.2 * exact
-
-
-def test_hills_are_the_closed_parts_of_the_graph(rng):
-    n_found = 0
-    for _ in range(500):
-        size = rng.integers(2, 12)
-        is_open = rng.random((size, size)) < rng.uniform(0.05, 0.4)
-        n_parts, part = connected_components(is_open, connection="strong")
-        starts, _ = np.nonzero(is_open & (part[:, None] != part))
-        closed = [set(np.flatnonzero(part == each)) for each in {*range(n_parts)} - {*part[starts]}]
-        neighbours = [list(rng.permutation(size)) for _ in range(size)]
-        hills = two_hills(neighbours, rng.random(size), is_open.item)
-        assert len(hills) == (2 if len(closed) > 1 else 0)
-        assert all(hill in closed for hill in hills)
-        n_found += bool(hills)
-    assert 100 < n_found < 400

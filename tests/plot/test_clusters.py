@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
 from simmap import InputError, analyze_clusters, plot
 from simmap.plot._cluster_figures import curve_and_view
-from tests.clusters.shapes import three_blobs
+from tests.clusters.shapes import nested_rings, three_blobs, two_gaussians
 from tests.plot.helpers import assert_legible
 
 X = three_blobs()[0]
@@ -56,4 +57,27 @@ def test_a_count_that_was_asked_for_is_not_shown_as_a_finding():
 
 @pytest.mark.parametrize("result", [CLUSTERED, NOISE])
 def test_both_panels_together_are_legible(result, monkeypatch):
-    assert_legible(curve_and_view(result), monkeypatch)
+    assert_legible(curve_and_view(result, gaps=True), monkeypatch)
+
+
+def test_a_straight_gap_is_a_histogram_in_the_features_units(monkeypatch):
+    rows = 100 + two_gaussians(np.random.default_rng(0), 200, 3, apart=12, share=0.3)
+    figure = plot.cluster_gaps(
+        analyze_clusters(pd.DataFrame(rows, columns=["$F_0$", "b", "c"]), rng=0)
+    )
+    (ax,) = figure.axes
+    large, small = ax.containers
+    assert (large.datavalues.sum(), small.datavalues.sum(), ax.get_xlabel()) == (140, 60, "$F_0$")
+    assert all(bar.get_x() > 105 for bar in small if bar.get_height())
+    assert_legible(figure, monkeypatch)
+
+
+def test_a_curved_gap_is_drawn_in_two_features():
+    rows = nested_rings(np.random.default_rng(0), 600, 2)
+    (ax,) = plot.cluster_gaps(analyze_clusters(rows, rng=0)).axes
+    assert np.sort(ax.collections[0].get_offsets().data, None) == pytest.approx(np.sort(rows, None))
+
+
+def test_without_clusters_there_is_no_gap_to_draw():
+    with pytest.raises(InputError, match="Not clustered"):
+        plot.cluster_gaps(NOISE)

@@ -1,6 +1,5 @@
 """`simmap clusters`: whether a table, or the frames of recordings, fall into clusters."""
 
-import warnings
 from pathlib import Path
 
 import click
@@ -11,7 +10,7 @@ from simmap.cli import _clusters_input as inputs
 from simmap.cli import _options as options
 from simmap.cli._outputs import CSV_FILE, FIGURE_FILE, check_outputs
 from simmap.cli._table_options import Keywords, table_options
-from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarning, analyze_clusters
+from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, analyze_clusters
 
 
 @click.command("clusters")
@@ -19,7 +18,7 @@ from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarnin
     "--max-clusters",
     type=click.IntRange(min=2),
     metavar="N",
-    help=f"Try 1 to N clusters.  [default: {DEFAULT_MAX_CLUSTERS}, or a fifth of the rows]",
+    help=f"End the F-ratio curve at N.  [default: {DEFAULT_MAX_CLUSTERS}, or a fifth of the rows]",
 )
 @click.option(
     "--scale",
@@ -31,7 +30,7 @@ from simmap.clusters._analysis import DEFAULT_MAX_CLUSTERS, MinimumAtLimitWarnin
 @inputs.row_options
 @click.option("-o", "--output", type=CSV_FILE, help="Write the curves to this .csv file.")
 @click.option("--labels", type=CSV_FILE, help="Write each row's cluster to this .csv file.")
-@click.option("--plot", type=FIGURE_FILE, help="Draw the curve and the rows: .png, .pdf or .svg.")
+@click.option("--plot", type=FIGURE_FILE, help="Draw the curve, rows and gaps: .png, .pdf or .svg.")
 @inputs.audio_options
 @table_options(several="TABLE | AUDIO...")
 @options.json_option
@@ -62,17 +61,16 @@ def command(
     """
     rows = inputs.load_rows(table, dependence, audio, n_threads)
     check_outputs([output, labels, plot], rows.inputs)
-    with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
-        result = analyze_clusters(
-            rows.X,
-            max_clusters,
-            scale=scale,
-            ordered=rows.ordered,
-            subjects=rows.subjects,
-            rng=seed,
-            n_threads=n_threads,
-            progress=options.show_progress(),
-        )
+    result = analyze_clusters(
+        rows.X,
+        max_clusters,
+        scale=scale,
+        ordered=rows.ordered,
+        subjects=rows.subjects,
+        rng=seed,
+        n_threads=n_threads,
+        progress=options.show_progress(),
+    )
     if as_json:
         settings = {**result.settings, "cepstra": rows.cepstra}
         options.print_json(result.to_dict() | {"settings": settings})
@@ -87,6 +85,6 @@ def command(
     if plot:
         from simmap.plot import curve_and_view, save
 
-        save(curve_and_view(result), plot)
+        save(curve_and_view(result, gaps=True), plot)
     if rows.some_skipped:
         raise click.exceptions.Exit(options.SOME_SKIPPED)

@@ -15,14 +15,17 @@ from simmap._core.progress import Progress
 from simmap._core.results import Result, Settings
 from simmap._core.scaler import Scaler
 from simmap._core.seeds import RngLike
-from simmap._core.storage import Record, stored_names, stored_numbers
+from simmap._core.storage import Record, stored_names, stored_numbers, stored_positions
 from simmap._core.stored_rows import index_record, stored_index
-from simmap.clusters._gaps import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_gap
+from simmap._core.wording import counted
+from simmap.clusters._gaps import Gap, describe_gaps
+from simmap.clusters._groups import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_groups
 from simmap.clusters._kmeans import sweep
-from simmap.clusters._sample import Floats, Positions, Sample
+from simmap.clusters._sample import Floats, Positions, Sample, squares
 from simmap.clusters._solutions import (
     Clustering,
     Sweep,
+    f_ratios,
     nearest_centroids,
     settings_record,
     stored_settings,
@@ -34,18 +37,18 @@ if TYPE_CHECKING:
 # The F-ratio falls again as the count nears the number of rows.
 ROWS_PER_CLUSTER = 5
 DEFAULT_MAX_CLUSTERS = 32
-_N_LOWEST = 5
+_N_LOWEST, _N_GAPS = 5, 8
 # With fewer, two equal Gaussians 4 SD apart are mostly missed.
-_WEAK_BELOW = 500
+_WEAK_BELOW = 150
 
 
 class MinimumAtLimitWarning(SimmapWarning):
-    """The data is clustered, but perhaps into more clusters than were tried."""
+    """The F-ratio curve ends, still falling, short of the clusters that were found."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClusterAnalysis(Result):
-    """The curves over `counts`, the verdict, and the solution that it chooses."""
+    """The verdict, the groups that valleys separate, and the k-means curves over `counts`."""
 
     KIND = "cluster analysis"
 
@@ -53,6 +56,8 @@ class ClusterAnalysis(Result):
     """A copy of X."""
     sweep: Sweep
     gap: GapTest
+    labels: NDArray[np.int32]
+    """Each row's cluster. The largest is 0."""
     settings: Settings
 
     @cached_property
@@ -82,9 +87,7 @@ class ClusterAnalysis(Result):
     @cached_property
     def f_ratio(self) -> Floats:
         """[SSW / (N - M)] / [SSB / (M - 1)] at each count M; NaN at 1 and at N."""
-        spare_rows = self.features.n_samples - self.counts
-        freedom = (self.counts - 1) / np.where(spare_rows > 0, spare_rows, np.nan)
-        return read_only(self.wb_index / self.counts * freedom)
+        return read_only(f_ratios(self.sse, self.original.n_samples))
 
     @property
     def largest_eligible(self) -> int:
@@ -109,36 +112,54 @@ class ClusterAnalysis(Result):
 
     @property
     def n_clusters(self) -> int:
-        """The F-ratio's minimum if the data is clustered, otherwise 1."""
-        return self.minimum if self.clustered else 1
+        """How many groups valleys separate; 1 unless the data is clustered."""
+        return int(self.labels.max()) + 1
+
+    @cached_property
+    def _means(self) -> Floats:
+        values = self.features.values
+        return np.array(
+            [values[self.labels == each].mean(axis=0) for each in range(self.n_clusters)]
+        )
 
     @cached_property
     def best(self) -> Clustering:
-        """The solution with `n_clusters` clusters."""
-        return self.solution(self.n_clusters)
-
-    @property
-    def labels(self) -> NDArray[np.int32]:
-        return self.best.labels
+        """The clusters with their means. Unless they are round, a row's nearest may be another."""
+        sse = squares(self.features.values - self._means[self.labels]).sum()
+        return self._clustering(self._means, self.labels, sse, "valleys")
 
     @property
     def centroids(self) -> Floats:
-        """Clusters x features, in the units of X."""
+        """The clusters' means, clusters x features, in the units of X."""
         return self.best.centroids
 
+    @cached_property
+    def gaps(self) -> tuple[Gap, ...]:
+        """The features or direction that show each gap: one fewer than there are clusters."""
+        return describe_gaps(self.original, self.labels.astype(np.intp), self._means)
+
     def solution(self, n_clusters: int) -> Clustering:
-        """The solution at any count: centroids in the units of X, and the SSE as in `sse`."""
+        """The k-means solution at any count.
+
+        Returns:
+            Its centroids in the units of X, its labels, and its SSE as in `sse`.
+        """
         position = check_count("n_clusters", n_clusters, 1, len(self.sse)) - 1
         centroids = self.sweep.centroids[position]
         labels, _ = nearest_centroids(self.features.values, centroids)
+        return self._clustering(centroids, labels, self.sse[position], "sweep")
+
+    def _clustering(
+        self, centroids: Floats, labels: NDArray[np.int32], sse: float, method: str
+    ) -> Clustering:
         return Clustering(
             read_only(self._scaler.undo(centroids)),
             read_only(labels),
-            float(self.sse[position]),
+            float(sse),
             0,
             self.features.names,
             self.features.index,
-            Settings(method="sweep", **self.settings),
+            Settings(method=method, **self.settings),
         )
 
     @property
@@ -146,7 +167,7 @@ class ClusterAnalysis(Result):
         """The finding, in sentences that can be quoted."""
         if self.clustered is None:
             return self._why_undecided()
-        if not self.clustered:
+        if self.gap.p_value is None:
             limit = ", the largest count tried," if self.minimum == len(self.sse) else ""
             weak = self.gap.n_units < _WEAK_BELOW
             return (
@@ -154,21 +175,12 @@ class ClusterAnalysis(Result):
                 f"The F-ratio's minimum at {self.minimum}{limit} is no evidence of clusters."
                 + (" In so little data, only a wide gap would show." if weak else "")
             )
-        assert self.gap.p_value is not None
-        # The first power of ten above the bound; beyond 1e-12 the digits mean nothing.
-        bound = min(SIGNIFICANCE, 10 ** np.ceil(np.log10(max(self.gap.p_value, 1e-12))))
+        # The first power of ten above it. The p-values were not checked any further out.
+        bound = min(SIGNIFICANCE, 10 ** np.ceil(np.log10(max(self.gap.p_value, 1e-3))))
         return (
-            f"Clustered: the density has a gap (p < {bound:g}), and the F-ratio is lowest at "
-            f"{self.minimum} clusters. {self._limit_caveat()}"
-        ).rstrip()
-
-    def _limit_caveat(self) -> str:
-        if not self.minimum_at_limit:
-            return ""
-        if self.minimum == len(self.sse):
-            more = option("max_clusters")
-            return f"That is the largest count tried, so there may be more: raise {more}."
-        return "That is the most clusters that these rows can support, so there may be more."
+            f"Clustered: valleys in the density separate {self.n_clusters} clusters "
+            f"(p < {bound:g}). {self.gaps[0]}"
+        )
 
     def _why_undecided(self) -> str:
         if self.gap.n_units >= MIN_UNITS:
@@ -197,8 +209,12 @@ class ClusterAnalysis(Result):
     def __str__(self) -> str:
         lines = [self.verdict]
         if self.clustered:
+            lines += map(str, self.gaps[1:_N_GAPS])
+            if len(self.gaps) > _N_GAPS:
+                lines.append(f"And {counted(len(self.gaps) - _N_GAPS, 'more gap')}.")
             lines.append(f"Rows in each cluster: {', '.join(map(str, self.best.sizes))}")
-        lines += ["", "The lowest F-ratios:", "  clusters     F-ratio    WB index         SSE"]
+        lines += ["", "The lowest F-ratios of k-means:"]
+        lines.append("  clusters     F-ratio    WB index         SSE")
         curves = (self.f_ratio, self.wb_index, self.sse)
         for at in 1 + np.argsort(self.f_ratio[1 : self.largest_eligible])[:_N_LOWEST]:
             lines.append(f"{at + 1:>10}" + "".join(f"{curve[at]:>12.5g}" for curve in curves))
@@ -216,6 +232,7 @@ class ClusterAnalysis(Result):
             "settings": dict(self.settings),
             "features": self.original.names,
             "sizes": self.best.sizes,
+            "gaps": [asdict(gap) for gap in self.gaps],
             **{name: getattr(self, name) for name in arrays},
         }
 
@@ -223,6 +240,7 @@ class ClusterAnalysis(Result):
         return {
             "settings": settings_record(self.settings),
             "gap": asdict(self.gap),
+            "labels": self.labels,
             "sweep": self.sweep._to_record(),
             "feature_names": self.original.names,
             **index_record(self.original.index),
@@ -233,10 +251,15 @@ class ClusterAnalysis(Result):
     def _from_record(cls, record: Record) -> Self:
         names = stored_names(record, "feature_names")
         values = stored_numbers(record, "values", None, len(names))
+        labels = stored_positions(record, "labels", len(values), below=len(values))
+        gap = GapTest(**record["gap"])
+        if not np.bincount(labels).all() or labels.any() != bool(gap.found):
+            raise ValueError("its 'labels' do not match its verdict")
         return cls(
             Features(values, names, stored_index(record, len(values))),
             Sweep._from_record(record["sweep"]),
-            GapTest(**record["gap"]),
+            gap,
+            read_only(labels.astype(np.int32)),
             stored_settings(record["settings"], "scale"),
         )
 
@@ -252,11 +275,10 @@ def analyze_clusters(
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> ClusterAnalysis:
-    """Cluster X into 1 to `max_clusters` clusters, and test whether it is clustered at all.
+    """Test whether X is clustered, and find the groups that valleys in its density separate.
 
-    `clustered` comes from a test for a gap in the density, which does not depend on
-    `max_clusters`. Only if it finds one is `n_clusters` the minimum of the F-ratio. The default
-    is 32, or a fifth of the rows if that is less.
+    The groups may have any shape, and do not depend on `max_clusters`. That is where the curves
+    of k-means end: by default at 32, or at a fifth of the rows if that is less.
 
     Rows count as independent, in any order. Pass `ordered=True` for consecutive frames, or
     `subjects` (one id a row) for repeated measurements; given both, the subjects decide.
@@ -288,7 +310,7 @@ def analyze_clusters(
     generator = np.random.default_rng(seed).spawn(1)[0]
     codes = None if people is None else people.codes
     sample = Sample.from_rows(features.values, ordered=ordered, subjects=codes, rng=generator)
-    gap = find_gap(sample, rng=generator, n_threads=n_threads)
+    gap, labels = find_groups(sample, rng=generator, n_threads=n_threads)
 
     settings = Settings(
         max_clusters=max_clusters,
@@ -297,9 +319,10 @@ def analyze_clusters(
         subjects=None if people is None else people.name,
         rng=seed,
     )
-    result = ClusterAnalysis(original, solutions, gap, settings)
-    if result.clustered and result.minimum_at_limit:
-        warn(Note(result.verdict, MinimumAtLimitWarning))
+    result = ClusterAnalysis(original, solutions, gap, read_only(labels.astype(np.int32)), settings)
+    if result.minimum_at_limit and result.n_clusters > max_clusters:
+        text = f"The F-ratio curve ends short of the {result.n_clusters} clusters: raise "
+        warn(Note(f"{text}{option('max_clusters')} to see its minimum.", MinimumAtLimitWarning))
     return result
 
 

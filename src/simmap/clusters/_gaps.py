@@ -1,100 +1,97 @@
-"""The test for a real gap in the density.
-
-Centroids are fitted to a third of the sample. A *hill* is a set of their cells that cannot be
-left without going significantly downhill, by the other rows' counts. A density with a single
-peak cannot have two hills: some tree of k - 1 links leads from every centroid to its peak
-without a descent, and a second hill needs one of those links to be mistaken for a descent. So
-the error rate is shared out over the k - 1 links of every division into cells that is tried.
-"""
+"""Where the gaps between clusters lie, in terms of the features."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import pdist, squareform
 
-from simmap.clusters._divisions import cell_counts, divide
-from simmap.clusters._hills import two_hills
-from simmap.clusters._sample import N_PARTS, Sample, Split, squares
-from simmap.clusters._valleys import Cells, Link
+from simmap._core.features import Features
+from simmap._core.labels import read_only
+from simmap._core.wording import listed, quoted
+from simmap.clusters._sample import Floats, Positions
 
-SIGNIFICANCE = 0.02
-MIN_UNITS = 50
-# A valley takes a value of its own between two peaks, and the grid is blurred by one step.
-MIN_LEVELS = 4
-# Below this many units the split is a large part of the luck, so each part gets a turn to fit.
-_FEW_UNITS = 2000
+_MOST_ROWS, _N_CANDIDATES, _MOST_NAMED = 2000, 5, 5
+# Shares of a cluster on the wrong side of the best cut: what one feature may lose to a
+# direction and still be named alone, and past which no straight cut shows the gap.
+_TOLERATED, _CURVED = 0.005, 0.1
+# The features that are named hold this share of a direction's squared weights.
+_NAMED_SHARE = 0.8
+_ROWS_PER_FEATURE, _MOST_SOLVED, _RIDGE = 5, 300, 1e-3
 
 
-@dataclass(frozen=True)
-class GapTest:
-    """The outcome of the test for two separate peaks in the density."""
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """The gap between two neighbouring clusters."""
 
-    n_units: int
-    """How many independent distinct rows, subjects or stretches of time the test had."""
-    too_coarse: bool
-    """Whether every column has too few distinct values to show a valley."""
-    p_value: float | None = None
-    """If a gap was found: an upper bound, corrected for everything that was tried."""
-    n_cells: int | None = None
-    """If a gap was found: how many cells the data was divided into when it showed."""
+    clusters: tuple[int, int]
+    columns: tuple[int, ...]
+    """The positions of the features that show it best, the clearest first."""
+    features: tuple[str, ...]
+    """Their names."""
+    direction: Floats | None
+    """`X @ direction` shows the gap, in the units of X. None if no straight cut runs through it."""
 
     @property
-    def found(self) -> bool | None:
-        """None if the data could not have shown a gap."""
-        if self.p_value is not None:
-            return True
-        return None if self.n_units < MIN_UNITS or self.too_coarse else False
+    def in_one_feature(self) -> bool:
+        return self.direction is not None and np.count_nonzero(self.direction) == 1
+
+    def __str__(self) -> str:
+        names = listed(map(quoted, self.features))
+        if self.direction is None:
+            where = f"is curved, and shows best in {names}"
+        else:
+            where = f"lies along {'' if self.in_one_feature else 'a direction led by '}{names}"
+        return f"The gap between clusters {self.clusters[0]} and {self.clusters[1]} {where}."
+
+    def __repr__(self) -> str:
+        return f"Gap: {self}"
 
 
-def find_gap(sample: Sample, *, rng: np.random.Generator, n_threads: int | None) -> GapTest:
-    """Look for two hills among ever more cells, and stop at the first division that has them."""
-    n_units, too_coarse = sample.n_units, sample.most_levels < MIN_LEVELS
-    if n_units >= MIN_UNITS and sample.most_levels > 1:
-        counts = cell_counts(len(sample.points), n_units)
-        n_splits = N_PARTS if n_units < _FEW_UNITS else 1
-        for part in range(n_splits):
-            split = Split(sample, part)
-            for centroids in divide(split.fitting_points, counts, rng, n_threads):
-                n_tests = n_splits * len(counts) * (len(centroids) - 1)
-                p_value = _two_hills_p_value(Cells(split, centroids), SIGNIFICANCE / n_tests)
-                if p_value is not None:
-                    return GapTest(n_units, too_coarse, p_value * n_tests, len(centroids))
-    return GapTest(n_units, too_coarse)
+def describe_gaps(features: Features, labels: Positions, scaled_means: Floats) -> tuple[Gap, ...]:
+    """One gap for each link of the shortest tree through the clusters, large clusters first."""
+    distances = squareform(pdist(scaled_means))
+    # A distance of 0 would mean no link, and nested clusters share their mean.
+    tree = minimum_spanning_tree(distances / (distances.max() or 1) + 1 - np.eye(len(distances)))
+    pairs = sorted((min(pair), max(pair)) for pair in np.transpose(tree.nonzero()).tolist())
+    return tuple(_gap(features, labels, pair) for pair in sorted(pairs, key=max))
 
 
-def _two_hills_p_value(cells: Cells, level: float) -> float | None:
-    """The weakest evidence among the descents that enclose two hills, if there are two."""
-    neighbours = _neighbours(cells)
-    sizes = np.bincount(cells.fitting_labels, minlength=len(neighbours)).tolist()
+def _gap(features: Features, labels: Positions, pair: tuple[int, int]) -> Gap:
+    members = (np.flatnonzero(labels == each) for each in pair)
+    a, b = (features.values[rows[:: 1 + len(rows) // _MOST_ROWS]] for rows in members)
+    span = np.ptp(np.vstack([a, b]), axis=0)
+    a, b = ((each - a[0]) / np.where(span > 0, span, 1) for each in (a, b))
+    spread = np.sqrt((a.var(axis=0) + b.var(axis=0)) / 2 + 1e-12)
+    a, b = a / spread, b / spread
+    weights = shift = b.mean(axis=0) - a.mean(axis=0)
+    if len(shift) <= min(_MOST_SOLVED, (len(a) + len(b)) / _ROWS_PER_FEATURE):
+        within = np.vstack([(each - each.mean(axis=0)) / (2 * len(each)) ** 0.5 for each in (a, b)])
+        weights = np.linalg.solve(within.T @ within + _RIDGE * np.eye(len(shift)), shift)
 
-    @cache
-    def p_value(start: int, end: int) -> float:
-        return Link(cells, start, end).straight_p_value()
+    candidates = np.argsort(-np.abs(shift), kind="stable")[:_N_CANDIDATES]
+    overlaps = _overlaps(a[:, candidates], b[:, candidates])
+    oblique = _overlaps(a @ weights[:, None], b @ weights[:, None])[0]
+    direction: Floats | None = None
+    if overlaps.min() <= min(oblique + _TOLERATED, _CURVED):
+        columns = candidates[[overlaps.argmin()]]
+        direction = read_only(np.eye(1, len(shift), columns[0])[0])
+    elif oblique <= _CURVED:
+        order = np.argsort(-np.abs(weights), kind="stable")
+        shares = (weights[order] ** 2).cumsum() / (weights**2).sum()
+        columns = order[: min(_MOST_NAMED, 1 + np.searchsorted(shares, _NAMED_SHARE))]
+        in_units = weights / np.linalg.norm(weights) / (spread * np.where(span > 0, span, np.inf))
+        direction = read_only(in_units)
+    else:
+        columns = np.argsort(_overlaps(a, b), kind="stable")[:2]
+    names = tuple(features.names[column] for column in columns)
+    return Gap(pair, tuple(columns.tolist()), names, direction)
 
-    def is_open(start: int, end: int) -> bool:
-        return p_value(start, end) > level or Link(cells, start, end).has_detour()
 
-    # Detours cost more and can only join hills, so the straight links go first.
-    if not two_hills(neighbours, sizes, lambda start, end: p_value(start, end) > level):
-        return None
-    hills = two_hills(neighbours, sizes, is_open)
-    exits = [(a, b) for hill in hills for a in hill for b in neighbours[a] if b not in hill]
-    return max((p_value(start, end) for start, end in exits), default=None)
-
-
-def _neighbours(cells: Cells) -> list[list[int]]:
-    """For each cell, the cells that it touches, from the longest border to the shortest."""
-    centroids, labels = cells.centroids, cells.fitting_labels
-    count = len(centroids)
-    others = cells.distances[:, : len(labels)].T.copy()
-    others[np.arange(len(labels)), labels] = np.inf
-    shared = np.bincount(labels * count + others.argmin(axis=1), minlength=count**2)
-    shared = shared.reshape(count, count)
-    shared = shared + shared.T
-    # No row need lie between far groups. Links with no centroid nearer to both ends join them.
-    apart = np.array([squares(centroids - centroid) for centroid in centroids])
-    direct = apart <= [np.maximum(row, apart).min(axis=1) for row in apart]
-    touches = (shared > 0) | direct
-    np.fill_diagonal(touches, False)
-    order = np.argsort(-shared, axis=1, kind="stable")
-    return [row[touches[cell, row]].tolist() for cell, row in enumerate(order)]
+def _overlaps(a: Floats, b: Floats) -> Floats:
+    """For each column, the shares of the two clusters on the wrong side of the best cut, summed."""
+    values = np.vstack([a, b])
+    order = values.argsort(axis=0)
+    lead = np.where(order < len(a), 1 / len(a), -1 / len(b)).cumsum(axis=0)[:-1]
+    can_cut = np.diff(np.take_along_axis(values, order, axis=0), axis=0) > 0
+    return 1 - np.abs(lead * can_cut).max(axis=0)

@@ -1,16 +1,18 @@
 """Turn rows into a sample that a test can trust: independent units, and no grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
-N_PARTS = 3
-# More rows than this add time and next to no power.
-MAX_ROWS = 60_000
+# More rows than these add time and next to no power.
+_ENOUGH_ROWS, _MOST_ROWS, _MOST_VALUES = 2000, 200_000, 3_000_000
 # For a first-order process, frames this many half-lives apart correlate at 0.03.
 HALF_LIVES_PER_BLOCK = 5
 N_ERAS = 8
@@ -18,6 +20,10 @@ N_ERAS = 8
 COPY_EXCESS = 10
 # Values that differ by less than this share of their column's range are equal.
 ROUNDING = 1e-11
+# Fewer heaps of equal values are no sign of a grid.
+_FEWEST_HEAPS = 5
+# A pile of equal values that holds a smaller share of the rows cannot make a peak.
+_SMALLEST_PILE, _ROWS_FOR_PILES = 0.008, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,74 +31,102 @@ class Sample:
     """Centred points in random order, without ties."""
 
     points: Floats
+    rows: Positions
+    """For each point, its row in the table."""
     units: Positions
     """For each point, which independent unit it is from: a row, a subject or a block of frames."""
-    n_units: int
-    eras: Positions | None
-    """For frames, which of N_ERAS equal stretches of the whole recording each is from."""
-    steps: Floats
-    """The typical grid step of each column; 0 for a continuous one."""
     dither: Floats
     """For each point, a uniform number from -1/2 to 1/2."""
-    most_levels: int
-    """The largest number of distinct values in a column."""
+    table: Floats
+    """All the rows, on the points' scale but with their ties."""
+    stride: int
+    """For frames, the block length of the slowest column; 0 for other rows."""
+    steps: Floats
+    """The typical grid step of each column; 0 for a continuous one."""
+    n_levels: Positions
+    """The number of distinct values in each column; without piles, the number of rows."""
 
     @classmethod
     def from_rows(
         cls, values: Floats, *, ordered: bool, subjects: Positions | None, rng: np.random.Generator
-    ) -> "Sample":
-        rows = rng.permutation(len(values))[:MAX_ROWS]
+    ) -> Self:
+        rows = rng.permutation(len(values))
+        rows = rows[: np.clip(_MOST_VALUES // values.shape[1], _ENOUGH_ROWS, _MOST_ROWS)]
         rows = rows[_without_copies(values[rows])]
-        units, eras = rows, None
+        units, stride = rows, 0
         if subjects is not None:
             units = subjects[rows]
         elif ordered:
-            units, eras = rows // block_length(values), rows * N_ERAS // len(values)
+            units = rows // block_length(values)
+            stride = max(block_length(column[:, None]) for column in values.T)
         present, units = np.unique(units, return_inverse=True)
         # With random numbers, units can be dealt into parts by their remainder.
         units = rng.permutation(len(present))[units]
 
-        columns = np.ascontiguousarray(values[rows].T)
         # A median, since one wild value would take the mean far from all the other rows.
-        columns -= np.median(columns[:, :1001], axis=1, keepdims=True)
-        columns /= np.abs(columns).max() or 1
-        steps, n_levels = np.transpose([_spread_ties(column, rng) for column in columns])
+        table = values - np.median(values[rows[:1001]], axis=0)
+        table /= max(table.max(), -table.min()) or 1
+        points, steps = table[rows], np.zeros(table.shape[1])
+        shrinkage, n_levels = np.ones(len(steps)), np.full(len(steps), len(rows))
+        for column in np.flatnonzero(_has_piles(points[:_ROWS_FOR_PILES])):
+            spread = points[:, column].copy()
+            steps[column], shrinkage[column], n_levels[column] = _spread_ties(spread, rng)
+            points[:, column] = spread
+        table *= shrinkage
         dither = rng.random(len(rows)) - 0.5
-        return cls(columns.T, units, len(present), eras, steps, dither, int(n_levels.max()))
+        return cls(points, rows, units, dither, table, stride, steps, n_levels)
 
+    def __len__(self) -> int:
+        return len(self.rows)
 
-class Split:
-    """A sample with the units of one part moved to the front, to be fitted to."""
+    @cached_property
+    def n_units(self) -> int:
+        return len(np.unique(self.units))
 
-    def __init__(self, sample: Sample, part: int) -> None:
-        held_out = sample.units % N_PARTS != part
-        rows = np.argsort(held_out, kind="stable")
-        self.n_fitting = len(rows) - int(held_out.sum())
-        self.points, self.dither = sample.points[rows], sample.dither[rows]
-        self.steps = sample.steps
-        self._units = None if sample.n_units == len(rows) else sample.units[rows]
-        self._eras = None if sample.eras is None else sample.eras[rows]
-        self._extended = np.array([*self.points.T, np.ones(len(rows)), squares(self.points)])
+    def take(self, which: Flags | Positions | slice) -> Self:
+        kept = {name: vars(self)[name][which] for name in ("points", "rows", "units", "dither")}
+        return replace(self, **kept)
 
-    @property
-    def fitting_points(self) -> Floats:
-        return self.points[: self.n_fitting]
+    def independent(self) -> Self:
+        """One random point of each unit. Frames are as far apart as the slowest column needs."""
+        units = self.rows // self.stride if self.stride else self.units
+        return self.take(np.sort(np.unique(units, return_index=True)[1]))
 
-    def squared_distances(self, centroids: Floats) -> Floats:
-        """Centroids x points."""
-        extended = np.column_stack([-2 * centroids, squares(centroids), np.ones(len(centroids))])
-        return product(extended, self._extended)
+    def along(self, directions: Floats) -> Floats:
+        """The points' places along each of these directions, as rows.
 
-    def design_effect(self, rows: Positions, votes: Floats) -> float:
-        """How many of these rows one independent vote takes, as a unit's rows vote together."""
-        if self._units is None:
+        Rounded columns that move together leave holes between grid cells that meet at their
+        corners. A blur as long as one cell fills them.
+        """
+        blur = np.outer(product(np.abs(directions), self.steps), self.dither)
+        return product(directions, self.points.T) + blur
+
+    def design_effect(self, votes: Floats) -> float:
+        """How many points one independent vote takes, as a unit's points vote together."""
+        if self.n_units == len(self):
             return 1.0
-        variance = (np.bincount(self._units[rows], votes) ** 2).sum()
-        if self._eras is not None:
-            # A drift that outlasts the blocks shows as disagreement between the eras.
-            by_era = np.bincount(self._eras[rows], votes, N_ERAS)
-            variance = max(variance, N_ERAS * by_era.var(ddof=1))
-        return max(1.0, float(variance / (votes**2).sum()))
+        plain, centred = (
+            (np.bincount(self.units, each) ** 2).sum() / (each**2).sum()
+            for each in (votes, votes - votes.mean())
+        )
+        # The first takes agreement between all the units for dependence. The second does not,
+        # but it is an estimate from few units, and so is doubled.
+        return max(1.0, float(min(plain, 2 * centred)))
+
+    def steadiness(self, votes: Floats) -> float:
+        """The votes' sum in standard errors between eras, which is low for a slow drift."""
+        if not self.stride:
+            return np.inf
+        by_era = np.bincount(self.rows * N_ERAS // len(self.table), votes, N_ERAS)
+        return float(by_era.sum() / (N_ERAS * by_era.var(ddof=1) + 1e-12) ** 0.5)
+
+    def evenly(self, share: float) -> Positions:
+        """This share of the points, taking one from every unit before a second from any."""
+        if share == 1:
+            return np.arange(len(self))
+        by_unit = self.units.argsort(kind="stable")
+        turn = np.arange(len(self)) - np.searchsorted(self.units[by_unit], self.units[by_unit])
+        return by_unit[turn.argsort(kind="stable")][: max(self.n_units, int(share * len(self)))]
 
 
 def product(left: Floats, right: Floats) -> Floats:
@@ -122,7 +156,7 @@ def _without_copies(values: Floats) -> Positions:
     """One of each set of equal rows, or all rows if a coarse grid makes them equal by chance."""
     n_rows = len(values)
     codes = np.zeros(n_rows, dtype=np.intp)
-    chance = 1.0
+    chance, fewest_levels = 1.0, n_rows
     for column in values.T:
         _, cells, cell_counts = np.unique(column, return_inverse=True, return_counts=True)
         _, first, codes, counts = np.unique(
@@ -131,6 +165,10 @@ def _without_copies(values: Floats) -> Positions:
         if len(first) == n_rows:
             return np.arange(n_rows)
         chance *= _tied_share(cell_counts)
+        fewest_levels = min(fewest_levels, len(cell_counts))
+    # Where any one column tells all the distinct rows apart, there is no grid to explain them.
+    if values.shape[1] > 1 and fewest_levels == len(first):
+        return np.sort(first)
     return np.sort(first) if _tied_share(counts) > COPY_EXCESS * chance else np.arange(n_rows)
 
 
@@ -140,25 +178,71 @@ def _tied_share(counts: Positions) -> float:
     return float((counts * (counts - 1)).sum() / (total * (total - 1)))
 
 
-def _spread_ties(column: Floats, rng: np.random.Generator) -> tuple[float, int]:
+def _rises(ordered: Floats, lag: int = 1) -> Flags:
+    """Where sorted columns step up. 0.7 - 0.4 and 0.3 are one value, but for their last digits."""
+    tail = len(ordered) // 100
+    return ordered[lag:] - ordered[:-lag] > ROUNDING * (ordered[-1 - tail] - ordered[tail])
+
+
+def _has_piles(points: Floats) -> Flags:
+    lag = max(1, int(_SMALLEST_PILE * len(points)))
+    return np.logical_not(_rises(np.sort(points, axis=0), lag).all(axis=0))
+
+
+def _spread_ties(column: Floats, rng: np.random.Generator) -> tuple[float, float, int]:
     """Undo rounding in place: scatter tied values halfway to the next value on either side.
 
-    Returns the median width that a row was scattered over, and the number of distinct values.
+    Returns the median width that a row was scattered over, the factor by which the column then
+    shrank, and the number of distinct values.
     """
     ordered = np.sort(column)
-    # 0.7 - 0.4 and 0.3 are one value of a grid, though they differ in their last digits.
-    tail = len(column) // 100
-    is_new = np.r_[True, np.diff(ordered) > ROUNDING * (ordered[-1 - tail] - ordered[tail])]
+    is_new = np.r_[True, _rises(ordered)]
     levels = ordered[is_new]
     if len(levels) in (1, len(column)):
-        return 0.0, len(levels)
+        return 0.0, 1.0, len(levels)
     level = np.empty(len(column), np.intp)
     level[np.argsort(column)] = is_new.cumsum() - 1
     counts = np.bincount(level)
     halves = np.pad(np.diff(levels) / 2, 1, mode="edge")
-    below, above = (halves[:-1] * (counts > 1))[level], (halves[1:] * (counts > 1))[level]
+    below, above = halves[:-1] * (counts > 1), halves[1:] * (counts > 1)
+    below[0] = max(below[0], _floor_reach(ordered, counts[0]))
+    above[-1] = max(above[-1], _floor_reach(-ordered[::-1], counts[-1]))
+    reach, excess = _heaps(levels, counts)
+    wide = reach[level] * (rng.random(len(column)) < excess[level])
+    below, above = below[level], above[level]
+    # A heap at the edge of empty space spreads inwards only.
+    below, above = (
+        np.where(wide > 0, wide * (each <= 1.05 * wide), each) for each in (below, above)
+    )
     column += rng.random(len(column)) * (below + above) - below
     # A rare flag is scattered far wider than it varies, and would drown the other columns.
     shrinkage = ordered.std() / (column.std() or 1)
     column *= shrinkage
-    return float(np.median(below + above) * shrinkage), len(levels)
+    return float(np.median(below + above) * shrinkage), shrinkage, len(levels)
+
+
+def _heaps(levels: Floats, counts: Positions) -> tuple[Floats, Floats]:
+    """Where some rows were rounded further than others, as to fives, they heap up.
+
+    Returns for each level half the way to the next heap, and the share of its rows in excess.
+    """
+    padded = np.pad(counts, 1, mode="edge")
+    steps = np.pad(np.diff(levels), 1, mode="edge")
+    beside = (padded[:-2] * steps[1:] + padded[2:] * steps[:-1]) / (steps[1:] + steps[:-1])
+    heaps = np.flatnonzero(counts - beside > 2 * np.sqrt(1.5 * beside))
+    reach = np.zeros(len(levels))
+    if len(heaps) >= _FEWEST_HEAPS:
+        spacing = np.pad(np.diff(levels[heaps]), 1, mode="edge")
+        reach[heaps] = np.minimum(spacing[:-1], spacing[1:]) / 2
+        reach[[0, -1]] = 0
+    return reach, 1 - beside / counts
+
+
+def _floor_reach(ordered: Floats, n_piled: int) -> float:
+    """How far a pile on the floor of a scale must spread to be as dense as the rows above it."""
+    n_next = max(10, n_piled // 4)
+    if n_piled < 2 or n_piled + n_next >= len(ordered):
+        return 0.0
+    first, span = ordered[[n_piled, n_piled + n_next]] - ordered[0]
+    # With empty space above it, the pile is a group or a step of a grid.
+    return 0.0 if first > span / 2 else float(span * n_piled / n_next)

@@ -147,6 +147,13 @@ def stored_settings(record: Record, required: str) -> Settings:
     return Settings(**{name: int(x) if name == "rng" else x for name, x in record.items()})
 
 
+def f_ratios(sse: NDArray[np.float64], n_rows: int) -> NDArray[np.float64]:
+    """[SSW / (N - M)] / [SSB / (M - 1)] for the SSE at M = 1, 2, ...; NaN at 1 and at N."""
+    counts = np.arange(1, len(sse) + 1)
+    divisor = (sse[0] - sse) * (n_rows - counts)
+    return sse * (counts - 1) / np.where(divisor > 0, divisor, np.nan)
+
+
 def checked_centroids(centroids: Clustering | TableLike, name: str) -> Features:
     if isinstance(centroids, Clustering):
         return Features(centroids.centroids, centroids.feature_names)

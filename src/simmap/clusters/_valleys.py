@@ -1,228 +1,214 @@
-"""Does the density fall on the way from one centroid to another?
+"""Valleys in the density of rows along a line, and how unlikely they are by chance.
 
-Two equal probes are compared: one on the first centroid, and one on the pass, further along the
-link to the second. Fitting rows place the probes, and the held-out rows are counted in them.
+Rows are counted in a sliding Gaussian window, which cannot turn one peak into two. A valley's
+depth is the lower of the highest counts on its two sides, less its own, in standard errors.
 """
 
-from functools import cached_property
-from math import exp, lgamma, log
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import log_ndtr
 
-from simmap.clusters._sample import Floats, Positions, Split, product, squares
-from simmap.clusters._solutions import nearest_centroids
+from simmap.clusters._sample import Flags, Floats, Sample
 
-Flags = NDArray[np.bool_]
-
-# A descent's counts must be at most VALLEY, pass to centroid, and significantly below RIDGE.
-# The margins keep the slight unevenness of a curved ridge from counting, however many rows
-# there are.
-VALLEY, RIDGE = 0.55, 0.8
-
-# Places are in sixteenths of a link's length, from its first centroid. A probe is a half-width
-# and the place of its pass; among equals, the widest and most central comes first.
-_LENGTH, _WIDEST = 16, 5
-_PROBES = np.array(
-    [
-        (half_width, place)
-        for half_width in range(_WIDEST, 1, -1)
-        for place in (8, 9, 7, 10, 6, 11, 5, 12, 4)
-        if 2 * half_width <= place < _LENGTH - half_width
-    ]
-)
-_HALF_WIDTHS, _PLACES = _PROBES.T[:, :, None]
-_BIN_CENTRES = np.arange(-_WIDEST, _LENGTH) + 0.5
-_AT_CENTROID = np.abs(_BIN_CENTRES) < _HALF_WIDTHS
-_AT_PASS = np.abs(_BIN_CENTRES - _PLACES) < _HALF_WIDTHS
-
-# The tube's squared radius, in mean squared distances from its axis. It holds 89% of a
-# Gaussian in two dimensions, and more in more.
-_TUBE = 2.5
-_NARROWEST = _LENGTH / 4
-# A third cell is walled off if that costs the first at most this share of its rows.
-_WALLED_OFF = 0.1
-# A cell whose rim is this full, against its core, fills the pass itself: walls would not help.
-_FULL_RIM = 0.4
-# One or two strays on a border are no ridge.
-_MIN_BORDER_ROWS = 3
-# Lenient, since the descent is already significant and the fullest of many discs is on trial.
-_DETOUR_LEVEL = 0.2
-# Enough rows to choose a direction or a probe by.
-_GUIDE_ROWS = 2000
-_POWER_ITERATIONS = 8
+# The bulk of a line leaves out a few rows at each end, so that strays do not set its length.
+_FEWEST_STRAYS, _STRAY_SHARE, _PADDING = 2, 0.002, 0.25
+_N_BINS = 256
+_BULK_BINS = _N_BINS / (1 + 2 * _PADDING)
+# How many standard deviations of each window make up the bulk.
+_FINENESS = tuple(11 * 2 ** (step / 2) for step in range(7))
+_ROWS_PER_DEVIATION = 3
+# However many rows there are, a valley must fall to this share of its peak. A narrow one must
+# fall further, since uneven rounding leaves ripples.
+_SHALLOWEST, _SHALLOWEST_NARROW, _NARROW = 0.9, 0.5, 24
+# Evenly spread rows, the one-peaked case nearest to a valley, have this many chances of one at
+# the widest window. tests/clusters/test_valleys.py holds the p-values to it.
+_CHANCES = 14.0
+_AMPLE_SIDE, _LEAST_ROOM = 100, 0.1
+_END_SHARE, _THINNEST_ENDS = 1 / 6, 0.35
+# In standard errors: a bell's skewness or flatness gets this far once in a thousand times.
+_NO_BELL = 3.3
+# A valley is narrow up to this many times its peaks' width. A window's own width at half
+# height is 2.35 standard deviations.
+_NECK, _HALF_HEIGHT = 1.4, 2.35
+# No valley is significant at this depth, however little room there is.
+_SLIGHT = 1.2
+_LINES_AT_ONCE = 2000
 
 
-class Cells:
-    """A split sample, divided among centroids that were fitted to its first rows."""
+@dataclass(frozen=True)
+class Valley:
+    """A low place on a line, between two peaks."""
 
-    def __init__(self, split: Split, centroids: Floats) -> None:
-        self.split, self.centroids = split, centroids
-        self.distances = split.squared_distances(centroids)
-        self.labels, _ = nearest_centroids(split.points, centroids)
-        self.fitting_labels = self.labels[: split.n_fitting]
+    line: int
+    peaks: tuple[float, float]
+    bottom: float
+    cut: float
+    """The middle of the stretch that is nearly as low as the bottom."""
+    width: float
+    """The standard deviation of the window that shows it."""
+    fineness: float
+    counts: tuple[float, float, float]
+    """The rows in the window at the first peak, the bottom and the second peak."""
+    mean_count: float
+    """In the same window, over the bulk of the line."""
+    narrow: bool
+    """Whether, halfway down, it is hardly wider than the peaks are."""
 
+    @property
+    def lower_peak(self) -> float:
+        return min(self.counts[::2])
 
-class Link:
-    """The way from one centroid towards another, with every row's place relative to it."""
+    def votes(self, places: Floats) -> list[Floats]:
+        """For each peak, what each row adds to its lead over the bottom."""
+        first, low, second = (
+            np.exp(-0.5 * ((places - at) / self.width) ** 2)
+            for at in (self.peaks[0], self.bottom, self.peaks[1])
+        )
+        return [first - low, second - low]
 
-    def __init__(self, cells: Cells, start: int, end: int) -> None:
-        self.cells, self.start, self.end = cells, start, end
-        axis = cells.centroids[end] - cells.centroids[start]
-        self.heading = _unit(axis)
-        # The floor only keeps two coinciding centroids finite; no valley can lie between them.
-        self.step = max(_norm(axis) / _LENGTH, 1e-30)
-        to_start, to_end = cells.distances[start], cells.distances[end]
-        self.along = self._unblurred = (to_start - to_end) / (
-            2 * _LENGTH * self.step**2
-        ) + _LENGTH / 2
-        self.across_squared = to_start / self.step**2 - self.along**2
-        self._own_rows = np.flatnonzero(cells.fitting_labels == start)
-        own = self.across_squared[self._own_rows]
-        self.radius_squared = max(_TUBE * own.sum() / max(len(own), 1), _NARROWEST**2)
-        # Rounded columns that move together leave holes between grid cells that meet at their
-        # corners. A blur as long as one grid cell, measured along the link, fills them.
-        if grid_cell := (np.abs(self.heading) * cells.split.steps).sum():
-            self.along = self.along + grid_cell / self.step * cells.split.dither
-        self.in_reach = (self.along > -_WIDEST) & (self.along < _LENGTH - 1)
-
-    def straight_p_value(self) -> float:
-        """The evidence for a descent, from two slabs of a tube around the link."""
-        rows = self._rows_within(self.across_squared)
-        bins = (self.along[rows] + _WIDEST).astype(np.intp)
-        n_fitting = np.searchsorted(rows, self.cells.split.n_fitting)
-        histogram = np.bincount(bins[:n_fitting], minlength=len(_BIN_CENTRES))
-        probe = _most_promising(_AT_CENTROID @ histogram, _AT_PASS @ histogram)
-        rows, bins = rows[n_fitting:], bins[n_fitting:]
-        return self._compare(rows, _AT_CENTROID[probe][bins], _AT_PASS[probe][bins])
-
-    def has_detour(self) -> bool:
-        """Whether a bent ridge might cross the valley. It might unless the counts say no.
-
-        A tube cuts the corner of a curve, and its slabs hold more of a ridge that runs across
-        them than of one that runs through. So look in the planes where a ridge may lie, with
-        round probes, which favour no heading. This can only withdraw a descent, so every row
-        may take part.
-        """
-        labels, points = self.cells.labels, self.cells.split.points
-        midway = np.abs(self.along - _LENGTH / 2) < _LENGTH / 4
-        border = np.flatnonzero(midway & ((labels == self.start) | (labels == self.end)))
-        if len(border) < _MIN_BORDER_ROWS:
-            return False
-        core = np.flatnonzero((labels == self.start) & (np.abs(self.along) < _LENGTH / 4))
-        origin = self.cells.centroids[self.start]
-        offsets = (points[rows[:_GUIDE_ROWS]] - origin for rows in (border, core))
-        for bend in self._bends(*offsets):
-            heights = (product(points, bend) - origin @ bend) / self.step
-            if self._disc_p_value(heights, heights[border]) > _DETOUR_LEVEL:
-                return True
-        return False
-
-    def _rows_within(self, squared_offsets: Floats) -> Positions:
-        """The rows in reach whose offsets are within the tube's radius, inside its walls."""
-        rows = np.flatnonzero(self.in_reach & (squared_offsets < self.radius_squared))
-        for wall in self._walls:
-            rows = rows[self._inside(wall, rows)]
-        return rows
-
-    @cached_property
-    def _walls(self) -> list[int]:
-        """The cells beside the link that the tube keeps out, chosen by the fitting rows.
-
-        In many dimensions a tube that holds one cluster also holds the others, and they fill
-        the pass. A wall runs the whole length of the link, so both probes keep one shape.
-        """
-        along = self.along[self._own_rows]
-        n_core, n_rim = (np.count_nonzero(np.abs(along - at) < 2) for at in (0, _LENGTH / 2 - 2))
-        if n_rim >= _FULL_RIM * n_core:
-            return []
-        offsets = self._crosswise(self.cells.centroids - self.cells.centroids[self.start])
-        beside = np.flatnonzero(squares(offsets) > (_NARROWEST * self.step) ** 2).tolist()
-        fewest = (1 - _WALLED_OFF) * len(self._own_rows)
-        return [wall for wall in beside if self._inside(wall, self._own_rows).sum() >= fewest]
-
-    def _inside(self, wall: int, rows: Positions) -> Flags:
-        """Whether, seen along the link, a row is nearer to the link than to the wall's centroid."""
-        centroids, distances = self.cells.centroids, self.cells.distances
-        place = ((centroids[wall] - centroids[self.start]) * self.heading).sum()
-        farther_along = place**2 - 2 * place * self.step * self._unblurred[rows]
-        return distances[wall][rows] - distances[self.start][rows] >= farther_along
-
-    def _bends(self, border: Floats, core: Floats) -> list[Floats]:
-        """The directions, across the link, in which a ridge may run.
-
-        On an arc the border lies to one side of the centroid's own rows; on a ring it lies to
-        both sides; and in a hairpin it is those rows that stretch across. Many columns of noise
-        blur all three estimates, so the likeliest column is tried as it stands.
-        """
-        border, core = self._crosswise(border), self._crosswise(core)
-        shift = _unit(border.mean(axis=0) - core.sum(axis=0) / max(len(core), 1))
-        if len(shift) <= 2:
-            return [shift]
-        column = np.eye(1, len(shift), int(np.abs(shift).argmax()))
-        longest = (_longest_direction(offsets, shift) for offsets in (border, core))
-        return [shift, _unit(self._crosswise(column)[0]), *longest]
-
-    def _crosswise(self, offsets: Floats) -> Floats:
-        return offsets - np.outer(product(offsets, self.heading), self.heading)
-
-    def _disc_p_value(self, heights: Floats, border_heights: Floats) -> float:
-        """Compare a disc on the centroid with the fullest one at any height of the border."""
-        rows = self._rows_within(self.across_squared - heights**2)
-        guides = rows[np.abs(heights[rows]) < _WIDEST][:_GUIDE_ROWS]
-        x, y = self.along[guides], heights[guides]
-        counts = (_in_disc(x - place, y, _HALF_WIDTHS).sum(axis=1) for place in (0, _PLACES))
-        radius, place = _PROBES[_most_promising(*counts)]
-
-        x, y = self.along[rows], heights[rows]
-        stops = np.unique(np.round(2 * border_heights / radius)) * radius / 2
-        crossing = np.abs(x - place) < radius
-        x_pass, y_pass = x[crossing] - place, y[crossing]
-        fullest = max(stops, key=lambda stop: _in_disc(x_pass, y_pass - stop, radius).sum())
-        return self._compare(rows, _in_disc(x, y, radius), _in_disc(x - place, y - fullest, radius))
-
-    def _compare(self, rows: Positions, at_centroid: Flags, at_pass: Flags) -> float:
-        n_centroid, n_pass = int(np.count_nonzero(at_centroid)), int(np.count_nonzero(at_pass))
-        if n_pass >= VALLEY * n_centroid:
-            return 1.0
-        design_effect = self.cells.split.design_effect(rows, RIDGE * at_centroid - at_pass)
-        return valley_p_value(n_centroid / design_effect, n_pass / design_effect)
+    def log_p(self, sample: Sample, places: Floats) -> float:
+        """The log of the chance of such a valley on one line that has none."""
+        depths = (
+            min(
+                depth(peak, self.counts[1]) / sample.design_effect(votes) ** 0.5,
+                sample.steadiness(votes),
+            )
+            for peak, votes in zip(self.counts[::2], self.votes(places), strict=True)
+        )
+        # Chance needs a level stretch. A side with few rows has little room for one, and so has
+        # a line that thins out towards its ends.
+        below = np.mean(places < self.bottom)
+        room = min(below, 1 - below) * max(1, sample.n_units / _AMPLE_SIDE)
+        low, high = (each.item() for each in bulk(places[None], padding=0))
+        outwards = np.abs(2 * places - low - high) / (high - low)
+        ends = np.mean((outwards > 1 - _END_SHARE) & (outwards <= 1 + 1e-9)) / _END_SHARE
+        level_share = np.clip(room, _LEAST_ROOM, 1) * np.clip(ends, _THINNEST_ENDS, 1)
+        return float(_log_p(min(depths), self.fineness) + np.log(level_share))
 
 
-def valley_p_value(n_centroid: float, n_pass: float) -> float:
-    """A close upper bound on the chance of so few rows at a pass that is RIDGE times as dense.
+def depth(peak: Floats | float, bottom: Floats | float) -> Floats:
+    """The difference of two counts in standard errors. A count's root has a variance of 1/4.
 
-    Given their total the counts are binomial, and a geometric series bounds the tail.
-
-    >>> round(valley_p_value(20, 5), 3)
-    0.01
+    >>> round(float(depth(25, 4)), 1)
+    4.2
     """
-    if n_pass >= RIDGE * n_centroid:
-        return 1.0
-    total = n_centroid + n_pass
-    log_ways = lgamma(total + 1) - lgamma(n_centroid + 1) - lgamma(n_pass + 1)
-    last_term = exp(log_ways + n_pass * log(RIDGE) - total * log(1 + RIDGE))
-    return min(1.0, last_term / (1 - n_pass / (RIDGE * (n_centroid + 1))))
+    return np.sqrt(2 * peak + 0.5) - np.sqrt(2 * bottom + 0.5)
 
 
-def _most_promising(n_centroid: Positions, n_pass: Positions) -> int:
-    """The probe whose counts are furthest, in standard errors, from being too shallow."""
-    return int(((VALLEY * n_centroid - n_pass) / np.sqrt(n_centroid + n_pass + 1)).argmax())
+def _log_p(depths: Floats | float, fineness: float) -> Floats:
+    # Chances grow in proportion to the fineness. A second factor of it shares the error rate out
+    # among the windows, and leaves most to the wide ones.
+    return log_ndtr(-depths) + np.log(_CHANCES * (fineness / _FINENESS[0]) ** 2)
 
 
-def _in_disc(x: Floats, y: Floats, radius: Positions) -> Flags:
-    return x**2 + y**2 < radius**2
+def bulk(lines: Floats, padding: float = _PADDING) -> tuple[Floats, Floats]:
+    """Each line's padded ends, as columns."""
+    n_strays = max(_FEWEST_STRAYS, int(_STRAY_SHARE * lines.shape[1]))
+    low, high = np.sort(lines, axis=1)[:, [n_strays, -1 - n_strays]].T[:, :, None]
+    return low - padding * (high - low), high + padding * (high - low)
 
 
-def _longest_direction(offsets: Floats, direction: Floats) -> Floats:
-    for _ in range(_POWER_ITERATIONS):
-        direction = _unit(product(offsets.T, product(offsets, direction)))
-    return direction
+class Profiles:
+    """The histograms of lines: of the rows' places along each of them."""
+
+    def __init__(self, lines: Floats, n_units: int) -> None:
+        low, high = bulk(lines)
+        step = np.where(high > low, (high - low) / _N_BINS, np.inf)
+        bins = np.clip((lines - low) / step + 1, 0, _N_BINS + 1).astype(np.intp)
+        bins += (_N_BINS + 2) * np.arange(len(lines))[:, None]
+        counts = np.bincount(bins.ravel(), minlength=len(lines) * (_N_BINS + 2))
+        self._counts: NDArray[Any] = counts.reshape(len(lines), -1)[:, 1:-1].astype(np.float32)
+        self._low, self._step = low[:, 0], step[:, 0]
+        self._n_units, self._share = n_units, n_units / lines.shape[1]
+
+    def valleys(self, most: int) -> list[Valley]:
+        """The least likely valley of each line, for the `most` lines where that is least likely."""
+        windows = [
+            each
+            for each in _FINENESS
+            if each <= max(self._n_units / _ROWS_PER_DEVIATION, _FINENESS[1])
+        ]
+        log_p = np.hstack(
+            [
+                [_log_p(self._depths(batch, each)[1].max(axis=1), each) for each in windows]
+                for batch in self._batches()
+            ]
+        )
+        best, window = log_p.min(axis=0), log_p.argmin(axis=0)
+        # Dependent rows were counted as the fewest units that they can be, so their depths may be
+        # too low by the root of the share.
+        lines = np.flatnonzero(best < _log_p(_SLIGHT * self._share**0.5, windows[0]))
+        return [
+            self._valley(line, windows[window[line]])
+            for line in lines[best[lines].argsort()][:most]
+        ]
+
+    def lumpy(self) -> Flags:
+        """Which lines differ from a bell as two groups would: flat, or skewed with no tail."""
+        found = []
+        for counts in self._batches():
+            n = counts.sum(axis=1, dtype=float) + 1e-9
+            x = np.arange(_N_BINS) - ((counts * np.arange(_N_BINS)).sum(axis=1) / n)[:, None]
+            terms = counts * x * x
+            variance, third, fourth = (
+                np.sum(each, axis=1) / n + 1e-9 for each in (terms, terms * x, terms * x * x)
+            )
+            skewness, kurtosis = np.abs(third) / variance**1.5, fourth / variance**2
+            n = n * self._share
+            flat = (9 / kurtosis - 3) * np.sqrt(n / 24) > _NO_BELL
+            # Kurtosis less squared skewness is 1 for two points, 3 for a bell, more with a tail.
+            short = kurtosis - skewness**2 < np.maximum(3.5, 0.6 * kurtosis)
+            found.append(flat | (short & (skewness * np.sqrt(n / 6) > _NO_BELL)))
+        return np.concatenate(found)
+
+    def _batches(self) -> list[Floats]:
+        return np.split(self._counts, range(_LINES_AT_ONCE, len(self._counts), _LINES_AT_ONCE))
+
+    def _depths(self, counts: Floats, fineness: float) -> tuple[Floats, Floats]:
+        """The count in the window at each place, and the depth of the valley there."""
+        sigma = _BULK_BINS / fineness
+        while sigma > 3:
+            counts, sigma = counts[:, ::2] + counts[:, 1::2], sigma / 2
+        # Scaled so that a count's variance equals its mean, as in a window with sharp edges.
+        smooth = gaussian_filter1d(counts * (2 * np.pi**0.5 * sigma), sigma, mode="constant")
+        left, right = (np.maximum.accumulate(each, axis=1) for each in (smooth, smooth[:, ::-1]))
+        peaks = np.minimum(left, right[:, ::-1])
+        low = smooth < peaks * (_SHALLOWEST if fineness < _NARROW else _SHALLOWEST_NARROW)
+        return smooth, low * depth(peaks * self._share, smooth * self._share)
+
+    def _valley(self, line: int, fineness: float) -> Valley:
+        counts, depths = (each[0] for each in self._depths(self._counts[line, None], fineness))
+        bottom = int(depths.argmax())
+        shallower = np.r_[-1, np.flatnonzero(depths < depths[bottom] - 1), len(depths)]
+        after = np.searchsorted(shallower, bottom)
+        cut = (shallower[after - 1] + shallower[after]) / 2
+        level = min(counts[:bottom].max(), counts[bottom:].max())
+        first, second = (
+            bottom - _first_peak(counts[bottom::-1], level),
+            bottom + _first_peak(counts[bottom:], level),
+        )
+        high = counts > (level + counts[bottom]) / 2
+        runs = np.r_[0, np.cumsum(high[1:] != high[:-1])]
+        valley_width, *peak_widths = np.bincount(runs)[runs[[bottom, first, second]]]
+        blur = _HALF_HEIGHT * len(counts) / (1 + 2 * _PADDING) / fineness
+        step = self._step[line] * _N_BINS / len(counts)
+        x = (self._low[line] + (np.array([first, second, bottom, cut]) + 0.5) * step).tolist()
+        return Valley(
+            int(line),
+            (x[0], x[1]),
+            x[2],
+            x[3],
+            self._step[line] * _BULK_BINS / fineness,
+            fineness,
+            (counts[first], counts[bottom], counts[second]),
+            2 * np.pi**0.5 * self._counts[line].sum() / fineness,
+            valley_width**2 < _NECK**2 * (min(peak_widths) ** 2 - blur**2),
+        )
 
 
-def _unit(vector: Floats) -> Floats:
-    return vector / (_norm(vector) or 1)
-
-
-def _norm(vector: Floats) -> float:
-    return float((vector * vector).sum()) ** 0.5
+def _first_peak(counts: Floats, level: float) -> int:
+    return int(((counts >= level) & (np.diff(counts, append=0) <= 0)).argmax())

@@ -1,3 +1,4 @@
+from ._cluster_figures import cluster_gaps as cluster_gaps
 from ._cluster_figures import cluster_view as cluster_view
 from ._cluster_figures import curve_and_view as curve_and_view
 from ._cluster_figures import f_ratio as f_ratio
