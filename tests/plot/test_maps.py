@@ -216,7 +216,7 @@ def test_a_class_target_is_sorted_and_a_big_matrix_is_averaged():
     assert [label.get_text() for label in ax.get_yticklabels()] == ["q", "p", "r"]
 
     values = np.random.default_rng(0).random(1920)
-    matrix = np.outer(values, values)
+    matrix = np.abs(np.subtract.outer(values, values))
     drawn = plot.target(simmap.targets.from_matrix(matrix)).images[0].get_array()
     np.testing.assert_allclose(drawn, matrix.reshape(960, 2, 960, 2).mean(axis=(1, 3)))
 

@@ -106,10 +106,11 @@ def write_report(
         _check_made_on(features, [result for result, _ in found], study)
         ids = distinct_ids(features.row_labels, rows) if ids is None else distinct_ids(ids)
         check_aligned("ids", len(ids), None, features.n_samples, None)
-        # The page quotes the verdict, which says all that this warning would.
+        # The page shows no k-means curve, and the verdict does not depend on where that ends.
         with warnings.catch_warnings(action="ignore", category=MinimumAtLimitWarning):
             clusters = clusters or analyze_clusters(
                 features,
+                2,
                 ordered=ordered,
                 subjects=subjects,
                 rng=rng,
