@@ -1,10 +1,11 @@
 """The public tables with their labels and subjects, or synthetic ones of the same shape."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.io import loadmat
 
 from tests.shared_data import DATA
 
@@ -50,6 +51,25 @@ def _sakar2013():
     return _split(pd.read_csv(TABLES / "sakar2013_train_data.txt", header=None), 28, 0, 27)
 
 
+def _genes(name):
+    data = loadmat(TABLES / f"{name}.mat")
+    return Table(pd.DataFrame(data["X"]), data["Y"].ravel().astype(int), np.arange(len(data["X"])))
+
+
+def _voiced(is_positive):
+    X = pd.read_csv(TABLES / "voiced_compare.csv.gz", index_col="id")
+    people = pd.read_csv(DATA / "speech/voiced/labels.csv", index_col="id").loc[X.index]
+    return Table(X, people.eval(is_positive).to_numpy(int), X.index.to_numpy())
+
+
+def _planted_score():
+    """Noise, but for five features that each correlate 0.8 with the score."""
+    rng = np.random.default_rng(0)
+    X, scores = rng.normal(size=(100, 6000)), rng.normal(size=100)
+    X[:, rng.permutation(6000)[:5]] += 4 / 3 * scores[:, None]
+    return Table(pd.DataFrame(X), scores, np.arange(100))
+
+
 # Each table's reader, then its rows, features and subjects.
 _TABLES = {
     "naranjo": (_naranjo, 240, 44, 80),
@@ -60,6 +80,13 @@ _TABLES = {
     "sakar2013": (_sakar2013, 1040, 26, 40),
 }
 NAMES = tuple(_TABLES)
+_TABLES |= {
+    "prostate_ge": (partial(_genes, "prostate_ge"), 102, 5966, 102),
+    "glioma": (partial(_genes, "glioma"), 50, 4434, 50),
+    "voiced_sex": (partial(_voiced, "sex == 'f'"), 208, 6373, 208),
+    "voiced_healthy": (partial(_voiced, "diagnosis == 'healthy'"), 208, 6373, 208),
+    "planted_score": (_planted_score, 100, 6000, 100),
+}
 
 
 @cache

@@ -139,7 +139,7 @@ cdef void _set_graded(
     # below a gap, the cosines across it add up to w (1 - w) |S|**2 + (1 - 2 w) H.S - |H|**2.
     # All but the last term, and the deviation's bound, make one product S.G with G linear in u,
     # and S.G <= |x S + G / x|**2 / 4 for any x.
-    cdef int i, n = problem.n_samples
+    cdef int i, _pass, n = problem.n_samples
     if not _even_spread(1.0 / n, size) > 0:
         return
     cdef const double* positions = problem.positions
@@ -148,7 +148,6 @@ cdef void _set_graded(
     cdef double gain = 1 / (2 * problem.n_pairs * problem.target_sd)
     cdef double on_t = correlation * sqrt(_even_spread(1.0 / n, size) / (1 - 1.0 / n))
     cdef double gap, w, linear, above, x = 1, squares = 0, common = 0
-    cdef bint is_final
     form.goal, form.reach, form.total, form.least_total = on_t - SLACK, 0, 1, 0
     for i in range(n):
         gap, w = positions[min(i + 1, n - 1)] - positions[i], (i + 1.0) / n
@@ -157,7 +156,7 @@ cdef void _set_graded(
         form.goal -= gain * (problem.offset - problem.target_mean + 2 * mid * positions[i])
         common += gap * w * w
     # The first pass finds the x that makes the two parts equally long.
-    for is_final in range(2):
+    for _pass in range(2):
         above, w = common, 0
         for i in range(n - 1, -1, -1):
             above += (positions[min(i + 1, n - 1)] - positions[i]) * (1 - 2 * (i + 1.0) / n)

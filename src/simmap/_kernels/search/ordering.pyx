@@ -90,7 +90,9 @@ cdef void* _gathered(
     return copy
 
 
-cdef const Problem* reordered(const Problem* problem, const int* order, Arena* arena) noexcept nogil:
+cdef const Problem* reordered(
+    const Problem* problem, const int* order, Arena* arena
+) noexcept nogil:
     cdef Problem* other = <Problem*> allocate(arena, sizeof(Problem))
     cdef size_t count = problem.n_features
     if other == NULL:

@@ -1,5 +1,5 @@
-# A pruner drops subsets that cannot reach a cutoff, before any screen sees them. It may hold a table
-# with which it rules out whole prefixes, at no cost for each row.
+# A pruner drops subsets that cannot reach a cutoff, before any screen sees them. It may hold a
+# table with which it rules out whole prefixes, at no cost for each row.
 
 from libc.stdint cimport int64_t
 

@@ -104,11 +104,13 @@ cdef void build_table(
 
 cdef void search_range(Plan* plan, Worker* worker, int64_t start, int64_t stop) noexcept nogil:
     cdef Arena table = Arena(NULL, False)
+    cdef int64_t end
     cdef double length = stop - start, cutoff = INFINITY
     if table_pays(plan, stop - start, MOST_TABLE_BYTES):
         length = plan.pruner.table_cost(plan.pruner_tables)
     while start < stop:
-        start = scan_ranks(worker, start, start + <int64_t> length if length < stop - start else stop)
+        end = start + <int64_t> length if length < stop - start else stop
+        start = scan_ranks(worker, start, end)
         finish(worker)
         if worker.best.cutoff < cutoff and table_pays(plan, stop - start, MOST_TABLE_BYTES):
             cutoff = worker.best.cutoff

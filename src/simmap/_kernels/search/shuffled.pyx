@@ -18,7 +18,6 @@ from simmap._kernels.runtime cimport (
     allocate,
     end_watch,
     release,
-    seconds_now,
     should_stop,
     start_watch,
 )
@@ -37,10 +36,12 @@ from simmap._kernels.search.toplist cimport TopList, end_toplist, offer, set_ste
 
 cdef enum:
     FEWEST_TO_SHARE = 8  # with fewer, making the codes costs more than searching each alone
-    MOST_OVERRUNS = 3  # searches alone that ran out of time, less those that did not
+    MOST_OVERRUNS = 3  # searches alone that saw too much, less those that did not
+    N_STRETCHES = 64  # after each of which a search alone proves what it has found, and may stop
     MOST_SHARED_SIZE = 32  # the LARGEST_SIZE of class_sums.pxd
 
 cdef const void** shuffled_sums = bind("search.shuffled_sums")
+# Costs are counted in cycles of about this length. They only decide the way.
 cdef double CYCLE = 0.3e-9
 
 cdef struct Trial:
@@ -60,7 +61,7 @@ cdef struct Job:
     const double* steps
     int n_steps
     double table_bytes
-    double share_seconds  # one shuffle's part of a shared walk; INFINITY if there can be none
+    double most_seen  # by a search alone that beats sharing; INFINITY if there can be no sharing
     int n_overruns
     int n_left
     Watch watch
@@ -74,17 +75,15 @@ cdef struct Sharer:
     void* scratch
 
 
-cdef bint _search_alone(Job* job, Worker* worker, double deadline) noexcept nogil:
-    cdef int64_t rank = 0, chunk = 1024
-    cdef double start, now = seconds_now()
-    while rank < job.count and now < deadline and not should_stop(&job.watch):
-        rank = scan_ranks(worker, rank, min(rank + chunk, job.count))
+cdef inline const ShuffleScreen* _screen() noexcept nogil:
+    return <const ShuffleScreen*> shuffled_sums[0]
+
+
+cdef bint _search_alone(Job* job, Worker* worker) noexcept nogil:
+    cdef int64_t rank = 0, length = job.count // N_STRETCHES + 1
+    while rank < job.count and worker.n_seen < job.most_seen and not should_stop(&job.watch):
+        rank = scan_ranks(worker, rank, min(rank + length, job.count))
         finish(worker)
-        start, now = now, seconds_now()
-        if now - start < min(job.share_seconds / 16, 0.01):
-            chunk = min(2 * chunk, job.count // 8 + 1)
-        else:
-            chunk = chunk // 2 + 1
     return rank >= job.count
 
 
@@ -111,10 +110,9 @@ cdef void _start_trial(Job* job, Trial* trial, Arena* arena) noexcept nogil:
     # With one feature to choose, the climb has tried them all.
     trial.is_done = trial.best.cutoff < 0 or job.size - job.n_fixed < 2
     cdef bint has_table = table_pays(&plan, job.count, job.table_bytes)
-    cdef bint can_share = job.share_seconds < INFINITY
-    if trial.is_done or (can_share and (not has_table or job.n_overruns >= MOST_OVERRUNS)):
+    cdef bint is_worth_trying = has_table and job.most_seen > 0 and job.n_overruns < MOST_OVERRUNS
+    if trial.is_done or not (is_worth_trying or job.most_seen == INFINITY):
         return
-    cdef double deadline = seconds_now() + job.share_seconds
     if has_table:
         make_ordered_plan(&plan, &problem, job.size, job.n_fixed, order, arena)
         if not arena.failed:
@@ -123,7 +121,7 @@ cdef void _start_trial(Job* job, Trial* trial, Arena* arena) noexcept nogil:
             return
         worker.watch = &job.watch
         build_table(&plan, trial.best.cutoff, 1, &job.watch, &table)
-    trial.is_done = _search_alone(job, &worker, deadline)
+    trial.is_done = _search_alone(job, &worker)
     job.n_overruns += -1 if trial.is_done else 1
     release(&table)
 
@@ -154,10 +152,9 @@ cdef void _prove(void* context, const Shuffle* shuffle, const int* subset) noexc
 
 
 cdef void _share_ranks(Sharer* sharer, int64_t start, int64_t stop) noexcept nogil:
-    cdef const ShuffleScreen* screen = <const ShuffleScreen*> shuffled_sums[0]
     seek(&sharer.walk, start)
     while sharer.walk.rank < stop and not should_stop(&sharer.job.watch):
-        if not screen.screen(sharer.scratch, &sharer.walk, _prove, sharer):
+        if not _screen().screen(sharer.scratch, &sharer.walk, _prove, sharer):
             break
 
 
@@ -187,7 +184,7 @@ cdef class _Trials(_Owner):
 
     cdef int share_walk(self, const int* units, int n_threads) except -1:
         cdef Job* job = &self.job
-        cdef const ShuffleScreen* screen = <const ShuffleScreen*> shuffled_sums[0]
+        cdef const ShuffleScreen* screen = _screen()
         cdef size_t n = job.problem.n_samples
         cdef Shuffle* shuffles = <Shuffle*> allocate(&self.arena, job.n_left * sizeof(Shuffle))
         cdef Sharer* sharers = <Sharer*> allocate(&self.arena, n_threads * sizeof(Sharer))
@@ -207,10 +204,12 @@ cdef class _Trials(_Owner):
             sharer.job, sharer.first_ones = job, first_ones
             sharer.scratch = screen.make_scratch(tables, &self.arena)
             sharer.columns = <double*> allocate(&self.arena, (job.size + 1) * n * sizeof(double))
-            start_enumerator(&sharer.walk, job.problem.n_features, job.size, job.n_fixed, &self.arena)
+            start_enumerator(
+                &sharer.walk, job.problem.n_features, job.size, job.n_fixed, &self.arena
+            )
             start_scorer(&sharer.scorer, job.problem, job.size, &self.arena)
         self.check_memory()
-        # At least 64 parts a thread where there is that much, and none so long as to hold up the end.
+        # Whole blocks, in 64 parts a thread or more, and none so long as to hold up the end.
         cdef int64_t part, length = min(job.count // (64 * n_threads) // 64 + 1, 64) * 64
         job.watch = start_watch()
         for part in prange(
@@ -235,8 +234,14 @@ def share_seconds(
     # Cycles for each feature of a block: two codes are added in one, but for the largest class.
     cdef double adding = n_units * (1 - 1.0 / problem.n_classes) / 2 + 6 * problem.n_classes
     cdef double coding = 15.0 * problem.n_samples / n_shuffles
-    cdef int n_lanes = (<const ShuffleScreen*> shuffled_sums[0]).n_lanes
-    return CYCLE * size * (adding + coding) * count / n_lanes
+    return CYCLE * size * (adding + coding) * count / _screen().n_lanes
+
+
+cdef double _most_seen(const Job* job, double seconds) noexcept:
+    cdef double n_vectors = 2.0 * job.problem.n_samples / _screen().n_lanes
+    cdef double table = 3 * n_vectors * (job.problem.n_features + _screen().n_lanes / 2) ** 2
+    # The sums of one subset, and the walk that leads to it.
+    return (seconds / CYCLE - table) / ((job.size + 2) * n_vectors + 100)
 
 
 def search_shuffles(
@@ -274,9 +279,9 @@ def search_shuffles(
             trial.question.positions = &positions[s, 0]
         start_toplist(&trial.best, 1, size, &trial.arena)
 
-    job.share_seconds = share_seconds(
+    job.most_seen = _most_seen(job, share_seconds(
         problem, size, job.count, np.max(units) + 1, 0 if way == "alone" else n_shuffles
-    )
+    ))
     job.n_overruns = MOST_OVERRUNS if way == "shared" else 0
     trials.run_each(n_threads)
     if job.n_left:
