@@ -20,6 +20,8 @@ import simmap
 # The other simmap searches about this many rows x subsets.
 SAMPLED_CELLS = {"cosine": 4e9, "magnitude": 1e9}
 COSINE, MAGNITUDE = [("cosine", "pearson"), ("cosine", "absolute")], [("magnitude", "absolute")]
+# On more columns than this, size 4 takes minutes.
+WIDE = 1000
 # Table, size, metric, loss, shuffles.
 CASES = [
     *(
@@ -77,7 +79,11 @@ def main(python, *words):
             continue
         X, labels, _ = labelled_table(table)
         question = X.to_numpy(float), np.asarray(labels), size, metric, loss
-        theirs, ours = others_seconds(python, *question), seconds(*question, n_shuffles)
+        theirs = others_seconds(python, *question)
+        if size > 3 and X.shape[1] > WIDE and not words:
+            print(f"{name}: against {theirs:.3g} s; name this case to run it")
+            continue
+        ours = seconds(*question, n_shuffles)
         ratio = f"{ours / theirs:.1f} of its searches" if n_shuffles else f"{theirs / ours:,.1f}x"
         print(f"{name}: {ours:.3g} s against {theirs:.3g} s, {ratio}", flush=True)
 

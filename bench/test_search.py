@@ -1,6 +1,5 @@
 """The exact search, per subset, against Numba and SciPy. OMP_NUM_THREADS sets the threads."""
 
-from itertools import pairwise
 from math import comb
 from time import thread_time
 
@@ -10,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
+from bench.labelled_tables import labelled_table
 from bench.search_peers import numba_call, pdist_call, table
 from bench.timing import race
 from simmap import search_subsets, targets
@@ -148,29 +148,29 @@ def test_threads(benchmark, metric, width):
     assert race(benchmark, lambda: search_subsets(X, target, 4, metric=metric), alone).exact
 
 
-def test_split_for_64_threads(benchmark):
+@pytest.mark.parametrize(("name", "size"), [("lsvt", 4), ("prostate_ge", 3)])
+def test_split_for_64_threads(benchmark, name, size):
     """Times each chunk that 64 threads would take, and deals them out as the threads would."""
-    X, classes, _ = table(85)
-    objective = make_objective(X[:, :150], targets.classes(classes))
-    count = objective.count(4)
-    chunk = Scanner(objective, 4, n_threads=64).kernel.chunk_size(count)
-    scanner = Scanner(objective, 4, n_threads=1)
+    X, classes, _ = labelled_table(name)
+    objective = make_objective(X, targets.classes(classes))
+    many = Scanner.for_whole_search(objective, size, top=10, n_threads=64)
+    many.kernel.update_table()
+    one = Scanner(objective, size, n_threads=1, order=many.order, beside=many)
+    one.offer(many.ranking())
 
     def deal():
-        seconds, subsets = np.zeros(64), np.zeros(64)
-        for start, stop in pairwise([*range(0, count, chunk), count]):
+        seconds, start, count = np.zeros(64), 0, one.count
+        while start < count:
             began = thread_time()
-            scanner.scan(start, stop)
-            free = seconds.argmin()
-            seconds[free] += thread_time() - began
-            subsets[free] += stop - start
-        return seconds, subsets
+            # With no time to spend, a scan takes one chunk.
+            start = one.scan(start, count, seconds=0)
+            seconds[seconds.argmin()] += thread_time() - began
+        return seconds
 
-    seconds, subsets = benchmark.pedantic(deal, rounds=1)
-    print(f"\n{-(-count // chunk)} chunks of {chunk} subsets; the busiest thread has", end=" ")
-    print(f"{subsets.max() / subsets.mean():.3f}x the mean subsets", end=" ")
-    print(f"and {seconds.max() / seconds.mean():.3f}x the mean time")
-    assert subsets.sum() == count
+    assert one.kernel.chunk_size(one.count) <= many.kernel.chunk_size(one.count)
+    seconds = benchmark.pedantic(deal, rounds=1)
+    print(f"\nthe busiest thread has {seconds.max() / seconds.mean():.3f}x the mean time")
+    assert one.n_seen < 0.5 * one.count
 
 
 @pytest.mark.parametrize(("n_rows", "width"), [(85, 10), (756, 7)])

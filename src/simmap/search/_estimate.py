@@ -100,7 +100,7 @@ def estimate_search(
 
 
 def estimate(
-    search: Search, n_threads: int | None, reruns: Reruns = NO_RERUNS, *, rough_below: float = 0.5
+    search: Search, n_threads: int | None, reruns: Reruns = NO_RERUNS, *, rough_below: float = 0.05
 ) -> Estimate:
     """The size of a search and its reruns. Under `rough_below` seconds, a glance will do."""
     n_workers = min(thread_count(n_threads), search.count)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import comb, inf
-from time import perf_counter, thread_time
+from time import perf_counter, process_time, thread_time
 
 import numpy as np
 
@@ -53,14 +53,14 @@ def measured_pace(search: Search, seconds: float) -> Pace:
 
 def pruned_pace(search: Search, n_threads: int, seconds: float) -> Pace | None:
     """The pace of a search with its table of pairs, which is made to tell; None if it has none."""
-    start = perf_counter()
+    start = process_time()
     scanner = Scanner.for_whole_search(
         search.objective, search.size, top=search.options.top, n_threads=n_threads
     )
     if not scanner.kernel.table_pays(search.count):
         return None
     scanner.kernel.update_table()
-    setup = perf_counter() - start
+    setup = (process_time() - start) / n_threads
     if not scanner.kernel.has_table:
         return None
     return Pace(setup, _walk_seconds(scanner, seconds) / search.count, _proof_seconds(search))

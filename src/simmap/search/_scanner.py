@@ -19,6 +19,8 @@ LONGEST_TOP = 200_000
 FEW_FEATURES = 1000
 # A climb tries each feature in each place some 20 times. A search must be ten times as long.
 SEARCH_PER_CLIMB = 200
+# Fewer subsets are searched in the time that it takes to order the features and to climb.
+FEWEST_TO_PRUNE = 50_000
 
 Order = NDArray[np.intc]
 
@@ -33,7 +35,8 @@ def table_bytes(objective: Objective) -> float:
 def can_prune(objective: Objective, size: int) -> bool:
     """Whether a search has a bound, and enough subsets for a table of pairs to pay."""
     has_bound = objective.metric == "cosine" and objective.loss != "spearman"
-    is_deep = 2 * len(objective.columns) ** 2 <= objective.count(size) <= MOST_SUBSETS
+    fewest = max(2 * len(objective.columns) ** 2, FEWEST_TO_PRUNE)
+    is_deep = fewest <= objective.count(size) <= MOST_SUBSETS
     return has_bound and is_deep and isinstance(objective.target, LabelledTarget)
 
 
@@ -74,7 +77,7 @@ class Scanner:
             n_fixed=len(objective.include),
             n_threads=n_threads,
             order=order,
-            table_bytes=table_bytes(objective),
+            table_bytes=table_bytes(objective) if can_prune(objective, size) else 0,
             beside=None if beside is None else beside.kernel,
             general_only=general_only,
         )

@@ -5,13 +5,16 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.io import loadmat
 
-from simmap import targets
+from simmap import search_subsets, targets
 from simmap.search import _scanner
 from simmap.search._forecast import Forecast
 from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
+from tests.cohorts import assert_same_list
 from tests.search_cases import TABLES, make_objective, make_table, make_target
+from tests.shared_data import data_file
 
 LABELLED = ("2 classes", "many classes", "unbalanced", *targets.SHAPES)
 CASES = [(kind, "pearson") for kind in LABELLED] + [(kind, "absolute") for kind in LABELLED[:3]]
@@ -98,6 +101,18 @@ def test_a_clear_effect_leaves_few_subsets_to_see(isa, n_classes, loss, n_thread
     assert plain.n_seen == plain.count
     assert_array_equal(pruned.ranking().subsets, plain.ranking().subsets)
     assert_array_equal(pruned.ranking().errors, plain.ranking().errors)
+
+
+@pytest.mark.parametrize("loss", ["pearson", "absolute"])
+@pytest.mark.parametrize("name", ["prostate_ge", "glioma"])
+def test_public_tables_give_the_lists_of_an_unpruned_search(name, loss, monkeypatch):
+    data = loadmat(data_file(f"tables/{name}.mat"))
+    question = data["X"][:, ::25], targets.classes(data["Y"].ravel()), 3
+    pruned = search_subsets(*question, loss=loss)
+    monkeypatch.setattr(_scanner, "FEWEST_TO_PRUNE", np.inf)
+    plain = search_subsets(*question, loss=loss)
+    assert pruned.n_ruled_out > 0 == plain.n_ruled_out
+    assert_same_list(pruned, plain)
 
 
 def test_past_the_memory_limit_a_search_goes_on_without_a_table(monkeypatch):

@@ -51,7 +51,7 @@ cdef enum:
     # of the time of the RESTING blocks that follow.
     ON_TRIAL = 64
     RESTING = 2048
-    CLASS_END_ROWS = 6  # adding a class's sums across the lanes takes as long as this many rows
+    CLASS_END_ROWS = 13  # adding a class's sums across the lanes takes as long as this many rows
 
 cdef struct Scratch:
     const Tables* tables

@@ -8,7 +8,7 @@ from simmap._kernels.search.cosine_form cimport Form, set_form, start_form
 from simmap._kernels.search.cosine_pairs cimport (
     MOST_CLASSES, WIDE, Cell, Limits, class_entries, graded_entries, make_cell
 )
-from simmap._kernels.search.pair_walk cimport PairTable, find_largest, pack_pair
+from simmap._kernels.search.pair_walk cimport PairTable, find_largest, pack_pair, passing_share
 from simmap._kernels.search.problem cimport CLASSES, Problem
 from simmap._kernels.search.screen_math cimport CLOSING_ROUNDINGS, ROUNDING, column32
 from simmap._kernels.simd cimport F32_LANES, f32_splat, f32v, i32v
@@ -147,5 +147,6 @@ cdef inline void fill_table(const void* prepared, int part) noexcept nogil:
                 pairs[g] = pack_pair(forward[f][g], backward[g * TILE + f])
 
 
-cdef inline void end_table(void* prepared) noexcept nogil:
+cdef inline double end_table(void* prepared, int n_fixed) noexcept nogil:
     find_largest(&(<Tables*> prepared).pairs)
+    return passing_share(&(<Tables*> prepared).pairs, n_fixed)

@@ -10,7 +10,7 @@
 # Features sit in the lanes of blocks, which end at the last feature. Each level lists the blocks
 # that are still open, and the next level looks only at those.
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from simmap._kernels.runtime cimport Arena, allocate
 from simmap._kernels.search.class_sums cimport LARGEST_SIZE
@@ -37,6 +37,9 @@ cdef extern from * nogil:
     # The value of a lane that holds no candidate. No sum of true values makes up for it.
     const float CLOSED "(-1e30f)"
 
+
+cdef enum:
+    N_SAMPLED = 128
 
 cdef union FloatBits:
     float value
@@ -107,6 +110,41 @@ cdef inline void find_largest(PairTable* table) noexcept nogil:
     table.edition += 1
 
 
+cdef inline float _high_half(uint32_t pair) noexcept nogil:
+    cdef FloatBits half
+    half.bits = pair >> 16 << 16
+    return half.value
+
+
+cdef inline float _entry(const PairTable* table, int lane, int partner) noexcept nogil:
+    cdef uint32_t pair = (<const uint32_t*> table.rows[min(lane, partner)])[max(lane, partner)]
+    return _high_half(pair if lane < partner else pair << 16)
+
+
+cdef inline double passing_share(const PairTable* table, int n_fixed) noexcept nogil:
+    """Of N_SAMPLED subsets, drawn alike each time."""
+    cdef int lanes[LARGEST_SIZE]
+    cdef int a, b, _subset, n_passing = 0, first_free = table.n_padding + n_fixed
+    cdef uint64_t state = 0, n_free = table.n_blocks * F32_LANES - first_free
+    cdef float own, total
+    for _subset in range(N_SAMPLED):
+        a, total = 0, 0
+        while a < table.size:
+            state = state * 6364136223846793005ULL + 1  # Knuth's generator
+            lanes[a] = table.n_padding + a if a < n_fixed else first_free + (state >> 33) % n_free
+            b = 0
+            while lanes[b] != lanes[a]:
+                b += 1
+            a += b == a
+        for a in range(table.size):
+            own = 0
+            for b in range(table.size):
+                own += _entry(table, lanes[a], lanes[b])
+            total += own * own
+        n_passing += total >= table.goal
+    return <double> n_passing / N_SAMPLED
+
+
 cdef inline void start_walk(PairWalk* walk, const PairTable* table, Arena* arena) noexcept nogil:
     cdef int level
     walk.table, walk.blocks = table, <int*> allocate(arena, table.n_blocks * sizeof(int))
@@ -124,16 +162,11 @@ cdef inline void _add_member(PairWalk* walk, int length) noexcept nogil:
     cdef const Level* parent = walk.levels + length - 1
     cdef float* sums = walk.levels[length].sums
     cdef float own = 0
-    cdef FloatBits entry
-    cdef uint32_t pair
     cdef int a
     walk.rows[length - 1] = walk.table.rows[parent.lane]
     for a in range(length - 1):
-        pair = (<const uint32_t*> walk.rows[a])[parent.lane]
-        entry.bits = pair >> 16 << 16
-        sums[a] = parent.sums[a] + entry.value
-        entry.bits = pair << 16
-        own += entry.value
+        sums[a] = parent.sums[a] + _high_half((<const uint32_t*> walk.rows[a])[parent.lane])
+        own += _high_half((<const uint32_t*> walk.rows[a])[parent.lane] << 16)
     sums[length - 1] = own
 
 

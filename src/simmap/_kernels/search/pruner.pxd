@@ -22,7 +22,8 @@ cdef struct Pruner:
     # has: 0 if it could rule nothing out. Any threads fill them, largest first, and one ends it.
     int (*start_table)(void* tables, double cutoff, Arena* arena) noexcept nogil
     void (*fill_table)(const void* tables, int part) noexcept nogil
-    void (*end_table)(void* tables) noexcept nogil
+    # Returns about what share of the subsets it lets through.
+    double (*end_table)(void* tables, int n_fixed) noexcept nogil
     NextOpen next_open  # its state is the scratch
 
     # Writes what is left of a run, as at most `run.count` runs, and returns how many. With

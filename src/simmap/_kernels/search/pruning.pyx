@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, exp, log
 from libc.string cimport memcmp, memcpy
 
 from simmap._kernels.runtime cimport allocate, release, seconds_now, should_stop
-from simmap._kernels.search.enumerator cimport Enumerator, jump, n_completions, seek
+from simmap._kernels.search.enumerator cimport Enumerator, count_subsets, jump, n_completions, seek
 from simmap._kernels.search.ordering cimport reordered
 from simmap._kernels.search.scan cimport finish, make_plan, scan_extensions, scan_ranks
 
@@ -13,8 +13,12 @@ from simmap._kernels.search.scan cimport finish, make_plan, scan_extensions, sca
 cdef enum:
     CLIMBERS = 16  # listed subsets whose swaps are tried; more hardly lower the cutoff further
     TABLE_PAYBACK = 2  # times its own cost in subsets, where the classes' sums already save a third
+    FEW_SUBSETS = 1000  # among which a table costs nothing to speak of, whatever it rules out
     STRETCH_GROWTH = 16  # between the tables of a range, so that it builds only a few
     PROBED_RUNS = 8  # in a row, so that they find the caches as the real walk does
+
+# If more pass, hardly a block is ruled out whole, and asking the table only slows the walk.
+cdef double MOST_PASSING = 0.7
 
 
 cdef void make_ordered_plan(
@@ -99,7 +103,10 @@ cdef void build_table(
                 plan.pruner.fill_table(plan.pruner_tables, part)
     plan.has_table = n_parts > 0 and not should_stop(watch)
     if plan.has_table:
-        plan.pruner.end_table(plan.pruner_tables)
+        plan.has_table = (
+            plan.pruner.end_table(plan.pruner_tables, plan.n_fixed) <= MOST_PASSING
+            or count_subsets(plan.problem.n_features, plan.size) <= FEW_SUBSETS
+        )
 
 
 cdef void search_range(Plan* plan, Worker* worker, int64_t start, int64_t stop) noexcept nogil:
