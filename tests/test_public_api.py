@@ -13,7 +13,6 @@ import simmap
 
 SOURCE = Path(__file__).parents[1] / "src" / "simmap"
 LISTED = Path(__file__).with_name("public_names.txt").read_text().split()
-STILL_TO_MEND = {"clusters", "datasets", "plot", "search", "targets"}
 
 
 def public_modules():
@@ -59,9 +58,7 @@ def test_no_two_modules_share_a_name(suffix):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_public_function_names_its_options_and_says_what_it_returns(name, request):
-    if name.split(".")[1] in STILL_TO_MEND:
-        request.applymarker(pytest.mark.xfail)
+def test_a_public_function_names_its_options_and_says_what_it_returns(name):
     signature = inspect.signature(FUNCTIONS[name])
     assert [each for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD] == []
     if signature.return_annotation not in (None, "None", NoReturn):

@@ -117,7 +117,7 @@ def test_each_view_is_one_command(options, n_panels, simmap_map, saved):
     ("options", "message"),
     [
         ("--view embeddings --outliers", "-o embeddings.png"),
-        ("-o m.jpg", ".png, .pdf, .svg or .csv"),
+        ("-o m.jpg", ".tif, .tiff or .csv"),
         ("-o m.csv", "--metric cosine"),
         ("-o cohort.csv --metric cosine", "is an input"),
         ("-o absent/m.png", "does not exist"),
