@@ -21,9 +21,9 @@ from simmap.search._shortlist import Shortlisted, SingleFeatures
 from simmap.search._significance import MAX_PERMUTATIONS, Rerun, with_ties
 from simmap.study._schedule import affordable, by_metric, shortlist_length
 
-# They only set the scale, so a rough one costs a little power and no validity. Their numbers lie
-# past those of any test's own shuffles.
-TRIAL_SHUFFLES = range(MAX_PERMUTATIONS, MAX_PERMUTATIONS + 20)
+# They only set the scale, so a rough one costs no validity; but a fine p-value needs a finer one,
+# or it would swing with the seed. Their numbers lie past those of any test's own shuffles.
+FEW_TRIALS, MANY_TRIALS, FINE_FROM = 20, 80, 199
 TRIAL_STEPS = 3 * 10**7
 LEAST_SPREAD = 1e-6
 
@@ -70,7 +70,7 @@ def run_together(
     tests: list[PermutationResult],
 ) -> int:
     """Add each test to `tests` as it ends. Returns how many shuffles did as well in any search."""
-    limits = _limits(reruns, running)
+    limits = _limits(reruns, MANY_TRIALS if n_permutations >= FINE_FROM else FEW_TRIALS, running)
     as_good = np.zeros(n_permutations, bool)
     for rerun, result, limit in zip(reruns, results, limits, strict=True):
         tests.append(rerun.run(result, n_permutations, [limit], checkpoint, running))
@@ -78,12 +78,12 @@ def run_together(
     return int(as_good.sum())
 
 
-def _limits(reruns: Sequence[Rerun], running: Running) -> list[float]:
+def _limits(reruns: Sequence[Rerun], n_trials: int, running: Running) -> list[float]:
     """For each search, the error that is as remarkable as the true labels' most remarkable."""
     observed = np.array([rerun.observed_error for rerun in reruns])
     if len(reruns) == 1:
         return [with_ties(float(observed[0]))]
-    job = partial(_trial_errors, reruns)
+    job = partial(_trial_errors, reruns, range(MAX_PERMUTATIONS, MAX_PERMUTATIONS + n_trials))
     errors = np.array(
         running.values(job, range(len(reruns)), label="trial shuffles", unit="searches")
     )
@@ -95,11 +95,11 @@ def _limits(reruns: Sequence[Rerun], running: Running) -> list[float]:
 
 
 def _trial_errors(
-    reruns: Sequence[Rerun], places: range, n_threads: int | None
+    reruns: Sequence[Rerun], numbers: range, places: range, n_threads: int | None
 ) -> list[list[float]]:
     errors = []
     for rerun in (reruns[place] for place in places):
         if isinstance(rerun.repeated, Search):
             rerun = replace(rerun, repeated=affordable(rerun.repeated, TRIAL_STEPS))
-        errors.append(rerun.null_errors((), TRIAL_SHUFFLES, n_threads))
+        errors.append(rerun.null_errors((), numbers, n_threads))
     return errors
