@@ -1,5 +1,7 @@
 """Reading tables, side by side with the pandas call that a user would otherwise make."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +54,7 @@ def test_load_100_mb_for_a_command(benchmark, large_csv):
     ("suffix", "save", "read"),
     [
         ("csv", pd.DataFrame.to_csv, pd.read_csv),
-        ("xlsx", pd.DataFrame.to_excel, pd.read_excel),
+        ("xlsx", pd.DataFrame.to_excel, partial(pd.read_excel, engine="calamine")),
         ("parquet", pd.DataFrame.to_parquet, pd.read_parquet),
     ],
     ids=["csv", "xlsx", "parquet"],

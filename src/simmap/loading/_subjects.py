@@ -129,7 +129,8 @@ def _undecided(subjects: pd.Series, seen: str, pattern: str | None = None) -> Gr
 
 
 def _by_parts(ids: pd.Series, label: pd.Series | None, options: Settings) -> Grouping | None:
-    if not IdParts(spelled(ids.iloc[:: 1 + len(ids) // FIRST_LOOK])).may_group():
+    # Drawn, since at an even step serial numbers end in five digits only, as takes do.
+    if not IdParts(spelled(ids.sample(min(len(ids), FIRST_LOOK), random_state=0))).may_group():
         return None
     parts, groups = IdParts(spelled(ids)), None
     if label is not None:
