@@ -97,7 +97,7 @@ class Scanner:
     def has_head_start(self) -> bool:
         """Whether a whole search should climb first, for a table of pairs or for rough screens."""
         objective = self._objective
-        has_rough_screen = objective.metric != "cosine" and objective.loss != "spearman"
+        has_rough_screen = objective.metric == "magnitude" and objective.loss != "spearman"
         is_long = self.count >= SEARCH_PER_CLIMB * self.size * len(objective.columns)
         return self.order is not None or (has_rough_screen and is_long)
 

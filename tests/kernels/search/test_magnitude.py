@@ -10,6 +10,7 @@ from simmap._kernels.search import norm_shuffles
 from simmap.search import _shuffled
 from simmap.search._scanner import Scanner
 from simmap.search._shuffled import best_errors
+from tests import reference
 from tests.search_cases import TABLES, make_objective, make_table, make_target, search
 
 CLASS_KINDS = ("2 classes", "2 classes", "many classes", "unbalanced")
@@ -87,6 +88,25 @@ def test_rough_screens_change_no_top_list(isa, table, metric, kind):
     plain = Scanner(objective, 3, top=10, n_threads=1, general_only=True)
     plain.scan(0, objective.count(3))
     assert search(objective, 3).subsets.tolist() == plain.ranking().subsets.tolist()
+
+
+@pytest.mark.parametrize("shape", targets.SHAPES)
+@pytest.mark.parametrize("table", ["sparse", "offset"])
+def test_graded_errors_from_sums_over_many_rows_equal_the_definition(table, shape):
+    rng = np.random.default_rng(TABLES.index(table))
+    X = make_table(table, 700, 2, rng)
+    target, _, (values, weights, _) = make_target(shape, X, rng)
+    expected = reference.all_errors(X, values, weights, 2, "magnitude", "none", "pearson")
+    found = make_objective(X, target, metric="magnitude", scale="none").errors([[0, 1]])
+    np.testing.assert_allclose(found, expected[0, 1], rtol=1e-10)
+
+
+def test_a_perfect_graded_match_on_many_rows_has_no_error():
+    scores = np.random.default_rng(5).permutation(20_000)
+    objective = make_objective(
+        0.1 * scores[:, None], targets.graded(scores), metric="magnitude", scale="none"
+    )
+    assert objective.errors([[0]]) == 0
 
 
 def separate_errors(objective, size, shuffles):

@@ -27,7 +27,7 @@ The slack falls with the square of the number of cells, which follows what the c
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport sqrt
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from simmap._kernels.runtime cimport Arena, allocate
 from simmap._kernels.search.problem cimport ABSOLUTE, CLASSES, MAGNITUDE, Problem
@@ -54,9 +54,10 @@ from simmap._kernels.simd cimport (
 cdef enum:
     OCTET = 8  # rows that share a 64-bit lane; classes are padded to whole ones with zeros
     TOP_CODE = 255
-    KNOTS_A_PASS = 4
-    N_GRIDS = 6  # each has KNOTS_A_PASS more cells than the one before
-    MOST_CELLS = N_GRIDS * KNOTS_A_PASS
+    KNOTS_A_PASS = 3  # the two outer knots need none: their sums follow from the codes' total
+    N_GRIDS = 8  # each takes one pass more than the one before
+    FEWEST_CELLS = KNOTS_A_PASS + 1
+    MOST_CELLS = N_GRIDS * KNOTS_A_PASS + 1
     FEWEST_CODES = 3  # in a cell; with fewer, `coding` would undo what the cell gains
     MOST_ROWS = 8_000_000  # sums of codes stay inside 31 bits
     # A share P takes 12 roundings, on numbers that padding can make 4 times its size. A term of
@@ -98,6 +99,7 @@ cdef struct Tables:
     float* squares  # features x stride, in codes
     size_t width
     int64_t* codes  # octets x width
+    int64_t* totals  # of each class's codes: classes x width
     float all_across
     float start  # far * between_share, less all rounding
     Grid grids[N_GRIDS]
@@ -105,6 +107,7 @@ cdef struct Tables:
 cdef struct Scratch:
     float* prefix_squares
     uint8_t* prefix_codes
+    int* prefix_totals  # one a class
     f32v* shares  # classes x MOST_CELLS
     int effort  # the first grid to try, times SUCCESSES_A_GRID
 
@@ -148,6 +151,17 @@ cdef double _weigh_classes(Tables* tables, const Problem* problem) noexcept nogi
     return all_own + 2 * all_across * all_across
 
 
+cdef inline int _class_total(const Group* group, const uint8_t* codes, size_t stride) noexcept nogil:
+    """The sum of a class's codes, whose octets lie `stride` apart."""
+    cdef uint64_t pairs, total = 0, low_bytes = 0x00FF00FF00FF00FFULL
+    cdef Py_ssize_t octet
+    for octet in range(group.first_octet, group.end_octet):
+        pairs = (<const uint64_t*> codes)[octet * stride]
+        pairs = (pairs & low_bytes) + (pairs >> 8 & low_bytes)
+        total += pairs * 0x0001000100010001ULL >> 48
+    return total
+
+
 cdef void _code_squares(Tables* tables, const Problem* problem, double gain) noexcept nogil:
     cdef size_t feature, i, octet
     cdef int c
@@ -166,6 +180,10 @@ cdef void _code_squares(Tables* tables, const Problem* problem, double gain) noe
             codes = <uint8_t*> (tables.codes + octet * tables.width + feature)
             for i in range(OCTET):
                 codes[i] = <uint8_t> <int> (squares[octet * OCTET + i] + 0.5)
+        for c in range(problem.n_classes):
+            tables.totals[c * tables.width + feature] = _class_total(
+                tables.classes + c, <uint8_t*> (tables.codes + feature), tables.width
+            )
 
 
 cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogil:
@@ -189,13 +207,14 @@ cdef void* prepare(const Problem* problem, int size, Arena* arena) noexcept nogi
     tables.width = ((problem.n_features + F32_LANES + 7) // 8 | 1) * 8
     tables.squares = <float*> allocate(arena, problem.n_features * tables.stride * sizeof(float))
     tables.codes = <int64_t*> allocate(arena, tables.n_rows * tables.width)
+    tables.totals = <int64_t*> allocate(arena, tables.n_classes * tables.width * sizeof(int64_t))
     if arena.failed:
         return NULL
     # The prefix and the last feature are each rounded by half a code, so one code is kept free.
     cdef double gain = (TOP_CODE - 1) / (size * peak), reach = sqrt(TOP_CODE / gain)
     _code_squares(tables, problem, gain)
     for i in range(N_GRIDS):
-        _cut_cells(tables.grids + i, (i + 1) * KNOTS_A_PASS, 1 / sqrt(gain))
+        _cut_cells(tables.grids + i, FEWEST_CELLS + i * KNOTS_A_PASS, 1 / sqrt(gain))
     # The argument holds exactly for the float32 squares, whose gaps are off by `gap_error`.
     cdef double wanted = problem.far * problem.unit * problem.between_share
     cdef double summing = (TERM_ROUNDINGS + MOST_CELLS + 2 * problem.n_classes) * ROUNDING
@@ -209,6 +228,7 @@ cdef void* make_scratch(const void* prepared, Arena* arena) noexcept nogil:
     if scratch != NULL:
         scratch.prefix_squares = <float*> allocate(arena, tables.stride * sizeof(float))
         scratch.prefix_codes = <uint8_t*> allocate(arena, tables.stride)
+        scratch.prefix_totals = <int*> allocate(arena, tables.n_classes * sizeof(int))
         scratch.shares = <f32v*> allocate(arena, tables.n_classes * MOST_CELLS * sizeof(f32v))
     return scratch
 
@@ -227,6 +247,8 @@ cdef inline void _code_prefix(
         (<f32v*> squares)[i] = total
     for i in range(stride):
         codes[i] = <uint8_t> <int> (squares[i] + <float> 0.5)
+    for i in range(tables.n_classes):
+        scratch.prefix_totals[i] = _class_total(tables.classes + i, codes, 1)
 
 
 cdef inline void _sum_knots(
@@ -252,19 +274,22 @@ cdef inline void _sum_knots(
 
 
 cdef inline f32v _bound_block(
-    const Tables* tables, Scratch* scratch, const Grid* grid, int feature, int n_halves
+    const Tables* tables, const Scratch* scratch, const Cell* cells, int n_cells, int n_classes,
+    f32v* all_shares, int feature, int n_halves,
 ) noexcept nogil:
+    cdef const i64v* totals
     cdef i32v sums[MOST_CELLS + 1]
     cdef f32v pooled[MOST_CELLS]  # the sum of across_c P_c
     cdef f32v share, below, above, step, others, gradient, terms, own_steps, across_steps
     cdef f32v zero = f32_splat(0), one = f32_splat(1), total = zero
     cdef f32v* shares
     cdef const Group* group
-    cdef const Cell* cells = grid.cells
-    cdef int c, j, n_cells = grid.n_cells
-    for c in range(tables.n_classes):
-        group, shares = tables.classes + c, scratch.shares + c * MOST_CELLS
-        for j from 0 <= j < n_cells by KNOTS_A_PASS:
+    cdef int c, j
+    for c in range(n_classes):
+        group, shares = tables.classes + c, all_shares + c * n_cells
+        totals = <const i64v*> (tables.totals + c * tables.width + feature)
+        sums[0] = <i32v> (totals[0] | totals[1] << 32) + i32_splat(scratch.prefix_totals[c])
+        for j from 1 <= j < n_cells by KNOTS_A_PASS:
             _sum_knots(
                 tables, group, <const int64_t*> scratch.prefix_codes, tables.codes + feature,
                 cells + j, n_halves, sums + j,
@@ -275,8 +300,8 @@ cdef inline f32v _bound_block(
             share = f32_from_i32(sums[j + 1] - sums[j]) * cells[j].half_density
             share = shares[j] = share * group.share + group.offset
             pooled[j] = group.across * share + (pooled[j] if c else zero)
-    for c in range(tables.n_classes):
-        group, shares = tables.classes + c, scratch.shares + c * MOST_CELLS
+    for c in range(n_classes):
+        group, shares = tables.classes + c, all_shares + c * n_cells
         below = terms = own_steps = across_steps = zero
         for j in range(n_cells):
             share, above = shares[j], shares[j + 1] if j + 1 < n_cells else one
@@ -301,18 +326,28 @@ cdef inline f32v _bound_block(
     return total + tables.start
 
 
+cdef inline f32v _bound_on_grid(
+    const Tables* tables, const Scratch* scratch, const Grid* grid, int feature, int count
+) noexcept nogil:
+    # Where the effect is clear, nearly all work is the first case, which stays in registers.
+    cdef f32v shares[2 * FEWEST_CELLS]
+    cdef int n_cells = grid.n_cells, n_classes = tables.n_classes
+    if n_cells == FEWEST_CELLS and n_classes == 2:
+        return _bound_block(tables, scratch, grid.cells, FEWEST_CELLS, 2, shares, feature, 2)
+    if count > F64_LANES:
+        return _bound_block(
+            tables, scratch, grid.cells, n_cells, n_classes, scratch.shares, feature, 2
+        )
+    return _bound_block(tables, scratch, grid.cells, n_cells, n_classes, scratch.shares, feature, 1)
+
+
 cdef inline void _bound_lanes(
     const Tables* tables, Scratch* scratch, int feature, int count, float cutoff, float* bounds
 ) noexcept nogil:
     cdef int lane, grid = scratch.effort // SUCCESSES_A_GRID, first_grid = grid
     cdef float found[F32_LANES]
-    cdef const Grid* cells
     while True:
-        cells = tables.grids + grid
-        if count > F64_LANES:
-            (<f32v*> found)[0] = _bound_block(tables, scratch, cells, feature, 2)
-        else:
-            (<f32v*> found)[0] = _bound_block(tables, scratch, cells, feature, 1)
+        (<f32v*> found)[0] = _bound_on_grid(tables, scratch, tables.grids + grid, feature, count)
         for lane in range(F64_LANES):
             bounds[lane], bounds[F64_LANES + lane] = found[2 * lane], found[2 * lane + 1]
         if not ~f32_less_bits(f32_splat(cutoff), (<f32v*> bounds)[0]) & ((1 << count) - 1):

@@ -20,7 +20,7 @@ from simmap._kernels.search.problem cimport (
     weight_row,
 )
 from simmap._kernels.search.shortcuts cimport (
-    cosine_classes, cosine_correlation, cosine_graded, magnitude_classes
+    cosine_classes, cosine_correlation, cosine_graded, magnitude_classes, magnitude_graded
 )
 from simmap._kernels.search.sorting cimport Keyed
 from simmap._kernels.search.spearman cimport RANK_BINS, rank_error
@@ -79,6 +79,9 @@ cdef double subset_error(
             return 1
         if scores_without_pairs(problem):
             error = cosine_graded(scorer) if problem.kind == GRADED else cosine_correlation(scorer)
+        elif problem.metric == MAGNITUDE and problem.kind == GRADED:
+            # Its screens still visit every pair, so it does not count as scoring without them.
+            error = magnitude_graded(scorer)
         if isnan(error):
             error = _pearson(scorer, watch)
     elif scores_without_pairs(problem):

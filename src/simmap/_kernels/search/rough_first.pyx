@@ -22,6 +22,7 @@ cdef struct Chain:
     const void* rough_tables
     const Screen* tight
     const void* tight_tables
+    int pass_one_in  # with more getting through, the rough screen costs more than it saves
 
 cdef struct Scratch:
     void* rough_scratch
@@ -42,6 +43,8 @@ cdef double put_rough_first(
         return 1
     chain.tight, chain.tight_tables = screen[0], tables[0]
     chain.rough = <const Screen*> (binned_norms if problem.kind == CLASSES else tiled_norms)[0]
+    # The sort gives each subset a lane, so scattered ones cost it several times as much as runs.
+    chain.pass_one_in = 4 if problem.kind == CLASSES else 2
     chain.rough_tables = chain.rough.prepare(problem, size, arena)
     if chain.rough_tables == NULL:
         return 1
@@ -105,8 +108,7 @@ cdef void bound(const void* tables, void* room, const Batch* batch) noexcept nog
         chain.rough.bound(chain.rough_tables, scratch.rough_scratch, batch)
         for i in range(batch.n_subsets):
             n_passed -= batch.bounds[i] > batch.cutoff
-        # Scattered subsets cost the tight screen several times as much as whole runs do.
-        if 4 * n_passed <= batch.n_subsets or batch.n_subsets <= FEW_SUBSETS:
+        if chain.pass_one_in * n_passed <= batch.n_subsets or batch.n_subsets <= FEW_SUBSETS:
             if n_passed:
                 _tighten_passed(chain, scratch, batch)
             return

@@ -233,3 +233,49 @@ cdef double magnitude_classes(Scorer* scorer) noexcept nogil:
         error -= _summed_misses(members, size, problem.far)
     sort_keyed(rows, n, rows + n)
     return error + _summed_misses(rows, n, problem.far)
+
+
+cdef double magnitude_graded(Scorer* scorer) noexcept nogil:
+    # Rows ascend by score, and a pair's target is a term for its later row plus one for its earlier
+    # row. So each row needs only its summed gaps to the rows before it, and to all. Taken in order
+    # of their norms, a Fenwick tree over the rows counts and sums the lower ones that come before.
+    cdef const Problem* problem = scorer.problem
+    cdef Py_ssize_t i, place, node, n = problem.n_samples
+    cdef Keyed* rows = scorer.items
+    cdef Keyed* tree = rows + n
+    cdef double* earlier_sums = scorer.values
+    cdef double norm, count, lower, to_earlier, to_all, total = 0, passed = 0
+    cdef double mean = 0, squares = 0, products = 0
+    for i in range(n):
+        rows[i] = Keyed(scorer.norms[i], i)
+    sort_keyed(rows, n, tree)
+    memset(tree, 0, n * sizeof(Keyed))
+    # Norms are taken from their median, so that nearly equal ones keep their digits.
+    cdef double base = rows[n // 2].key
+    for i in range(n):
+        earlier_sums[i] = total
+        total += scorer.norms[i] - base
+    for place in range(n):
+        norm, i = rows[place].key - base, <Py_ssize_t> rows[place].payload
+        count, lower, node = 0, 0, i - 1
+        while node >= 0:
+            count, lower = count + tree[node].key, lower + tree[node].payload
+            node = (node & node + 1) - 1
+        to_earlier = (2 * count - i) * norm + (earlier_sums[i] - 2 * lower)
+        to_all = (2 * place - n) * norm + (total - 2 * passed)
+        products += to_earlier * (
+            problem.offset - problem.target_mean + problem.higher * problem.positions[i]
+        ) + (to_all - to_earlier) * problem.lower * problem.positions[i]
+        mean += to_earlier
+        squares += (norm - total / n) ** 2
+        passed += norm
+        node = i
+        while node < n:
+            tree[node] = Keyed(tree[node].key + 1, tree[node].payload + norm)
+            node |= node + 1
+    # The variance of gaps is at least (n - 2) / 3n of their mean square, so little cancels.
+    mean /= problem.n_pairs
+    cdef double variance = squares * n / problem.n_pairs - mean * mean
+    if not variance > 0:
+        return NAN
+    return 1 - products / problem.n_pairs / problem.target_sd / sqrt(variance)

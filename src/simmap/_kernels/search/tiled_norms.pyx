@@ -175,26 +175,32 @@ cdef inline void _load_squares(
 cdef inline void _code_norms(
     const Tables* tables, Scratch* scratch, f32v gain, f32v shift, f32v* moments
 ) noexcept nogil:
-    """Code norm * gain + shift, and sum it and its square before it is rounded down."""
+    """Code norm * gain + shift. Sum it, its square, and the square of what coding takes off."""
     cdef const f32v* squares = scratch.squares
     cdef const int* starts = tables.starts
     cdef u8v* doubled = scratch.doubled
-    cdef f32v square, value, first, second
-    cdef i32v codes
+    cdef f32v square, value, first, second, third, half_code = f32_splat(0.5)
+    cdef i32v code, codes
     cdef i64v once, low_half = i64_splat(<uint32_t> -1)
     cdef int block, byte, length, half
-    moments[0] = moments[1] = f32_splat(0)
+    moments[0] = moments[1] = moments[2] = f32_splat(0)
     for block in range(tables.n_blocks):
         length = starts[block + 1] - starts[block]
-        codes, first, second = i32_splat(0), f32_splat(0), f32_splat(0)
+        codes = i32_splat(0)
+        first = second = third = f32_splat(0)
         for byte in range(BLOCK):
             square = squares[starts[block] + (byte & (length - 1))]
             value = square * f32_rough_rsqrt(square) * gain + shift
-            codes |= i32_shift_left(i32_from_f32(value), 8 * byte)
+            code = i32_from_f32(value)
+            codes |= i32_shift_left(code, 8 * byte)
             first += value
             second += value * value
+            # Codes are rounded down, and a shift that all share moves no gap.
+            value -= f32_from_i32(code) + half_code
+            third += value * value
         moments[0] += first * (<float> length / BLOCK)
         moments[1] += second * (<float> length / BLOCK)
+        moments[2] += third * (<float> length / BLOCK)
         for half in range(2):
             once = (<i64v> codes >> 32 * half) & low_half
             doubled[2 * block + half] = <u8v> (once | once << 32)
@@ -238,7 +244,7 @@ cdef f32v _bound_lanes(const Tables* tables, Scratch* scratch, Watch* watch) noe
     cdef const Problem* problem = tables.problem
     cdef float n = problem.n_samples, drift = tables.drift, share = 1.0 / problem.n_pairs
     cdef f32v low = f32_splat(INFINITY), high = f32_splat(0), zero = high
-    cdef f32v moments[2]
+    cdef f32v moments[3]
     cdef int i
     for i in range(problem.n_samples):
         low, high = f32_min(low, scratch.squares[i]), f32_max(high, scratch.squares[i])
@@ -257,8 +263,8 @@ cdef f32v _bound_lanes(const Tables* tables, Scratch* scratch, Watch* watch) noe
     # mean squared gap. The rest of it is the least variance.
     cdef f32v least = f32_max(squares - squared_sum - doubt, zero) * f32_splat((n - 2) / (3 * n))
     least = f32_max(f32_sqrt(least) - fuzz, zero)
-    # What rounding down takes off has a variance of at most 1/4, and twice that in a gap.
-    cdef f32v error = fuzz + <float> sqrt(n / (2 * (n - 1)))
+    # The squared differences among n coding errors add up to at most n times their squares.
+    cdef f32v error = fuzz + f32_sqrt(moments[2] * f32_splat(n * share * (1 + drift)))
     cdef f32v covariance = _sum_tiles(tables, scratch.doubled, watch)
     covariance *= f32_splat(tables.step * share)
     covariance += (error + (most + error) * drift) * <float> (1 + tables.residue)
