@@ -14,5 +14,7 @@ cdef void start_scorer(
 cdef double subset_error(
     Scorer* scorer, const int* subset, double cutoff, Watch* watch
 ) noexcept nogil
+# Whether scoring costs less than a pass of the general kernel would save.
+cdef bint scores_quickly(const Problem* problem) noexcept nogil
 # Whether scoring takes time linear in the rows, rather than in the pairs.
 cdef bint scores_without_pairs(const Problem* problem) noexcept nogil

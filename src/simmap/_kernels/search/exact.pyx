@@ -66,6 +66,12 @@ cdef bint scores_without_pairs(const Problem* problem) noexcept nogil:
     return problem.metric == MAGNITUDE
 
 
+cdef bint scores_quickly(const Problem* problem) noexcept nogil:
+    # The screens for these graded maps still visit every pair, and so set the time of a search.
+    cdef bint is_graded_magnitude = problem.metric == MAGNITUDE and problem.kind == GRADED
+    return scores_without_pairs(problem) or (is_graded_magnitude and problem.loss == PEARSON)
+
+
 cdef double subset_error(
     Scorer* scorer, const int* subset, double cutoff, Watch* watch
 ) noexcept nogil:
@@ -79,8 +85,7 @@ cdef double subset_error(
             return 1
         if scores_without_pairs(problem):
             error = cosine_graded(scorer) if problem.kind == GRADED else cosine_correlation(scorer)
-        elif problem.metric == MAGNITUDE and problem.kind == GRADED:
-            # Its screens still visit every pair, so it does not count as scoring without them.
+        elif scores_quickly(problem):
             error = magnitude_graded(scorer)
         if isnan(error):
             error = _pearson(scorer, watch)

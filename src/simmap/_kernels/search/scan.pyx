@@ -6,7 +6,12 @@ from libc.string cimport memcmp, memcpy, memset
 from simmap._kernels.dispatch cimport bind
 from simmap._kernels.runtime cimport allocate, should_stop
 from simmap._kernels.search.enumerator cimport advance, seek, skip_ruled_out, start_enumerator
-from simmap._kernels.search.exact cimport scores_without_pairs, start_scorer, subset_error
+from simmap._kernels.search.exact cimport (
+    scores_quickly,
+    scores_without_pairs,
+    start_scorer,
+    subset_error,
+)
 from simmap._kernels.search.problem cimport ABSOLUTE, COSINE, PEARSON, SPEARMAN, error_scale
 from simmap._kernels.search.rough_first cimport put_rough_first
 from simmap._kernels.search.screen cimport BOUNDS_PADDING, Batch, rounded_up
@@ -220,7 +225,7 @@ cdef void _prove_waiting(Worker* worker) noexcept nogil:
             can_refine = False
             continue
         subset, error = _waiting_subset(worker, place), NAN
-        if can_refine and not scores_without_pairs(plan.problem):
+        if can_refine and not scores_quickly(plan.problem):
             error = stage_bound(worker, False, subset)
         if not error > worker.best.cutoff:
             error = _score(worker, subset, worker.best.cutoff)

@@ -73,8 +73,14 @@ cdef struct Tables:
     double bias  # the size of the residue's mean
     double drift  # the relative error of a float32 sum over the rows, or over the bursts
 
+# The part of a run that fills the lanes from `first_lane` on, up to the next piece.
+cdef struct Piece:
+    const float* rows
+    int first_lane
+
 cdef struct Scratch:
-    float* prefix_squares
+    Piece pieces[F32_LANES]
+    float* prefix_squares  # pieces x stride
     f32v* squares  # one a row
     u8v* doubled  # blocks x 2: a block's codes twice over, for the even subsets and the odd
 
@@ -151,25 +157,36 @@ cdef void* make_scratch(const void* prepared, Arena* arena) noexcept nogil:
     cdef const Tables* tables = <const Tables*> prepared
     cdef Scratch* scratch = <Scratch*> allocate(arena, sizeof(Scratch))
     if scratch != NULL:
-        scratch.prefix_squares = <float*> allocate(arena, tables.problem.stride * sizeof(float))
+        scratch.prefix_squares = <float*> allocate(arena, tables.problem.stride * sizeof(f32v))
         scratch.squares = <f32v*> allocate(arena, tables.problem.n_samples * sizeof(f32v))
         scratch.doubled = <u8v*> allocate(arena, 2 * tables.n_blocks * sizeof(u8v))
     return scratch
 
 
 cdef inline void _load_squares(
-    const Tables* tables, Scratch* scratch, int feature, int lane
+    const Tables* tables, Scratch* scratch, int n_pieces, f32v* limits
 ) noexcept nogil:
-    """Fill the lanes from `lane` on, with the candidates from `feature` on."""
-    cdef size_t i, width = row_width(tables.problem)
-    cdef const float* rows = tables.rows + feature - lane
+    """Fill the lanes, and find each one's lowest and highest square."""
+    cdef size_t i, width = row_width(tables.problem), stride = tables.problem.stride
     cdef const float* prefix_squares = scratch.prefix_squares
     cdef f32v* squares = scratch.squares
-    cdef i32v kept = i32_less(i32_lane_numbers(), i32_splat(lane))
-    cdef f32v x
+    cdef f32v x, square, low = f32_splat(INFINITY), high = f32_splat(0)
+    cdef Piece pieces[F32_LANES]
+    cdef int p
+    for p in range(n_pieces):
+        pieces[p] = scratch.pieces[p]
     for i in range(<size_t> tables.problem.n_samples):
-        x = (<const f32v*> (rows + i * width))[0]
-        squares[i] = f32_select(kept, squares[i], x * x + prefix_squares[i])
+        x = (<const f32v*> (pieces[0].rows + i * width))[0]
+        square = x * x + prefix_squares[i]
+        for p in range(1, n_pieces):
+            x = (<const f32v*> (pieces[p].rows + i * width))[0]
+            square = f32_select(
+                i32_less(i32_lane_numbers(), i32_splat(pieces[p].first_lane)), square,
+                x * x + prefix_squares[p * stride + i],
+            )
+        squares[i] = square
+        low, high = f32_min(low, square), f32_max(high, square)
+    limits[0], limits[1] = low, high
 
 
 cdef inline void _code_norms(
@@ -213,10 +230,8 @@ cdef inline i32v _rotated(i32v codes, int bits) noexcept nogil:
 cdef inline f32v _sum_tiles(const Tables* tables, const u8v* doubled, Watch* watch) noexcept nogil:
     cdef const int* weights = tables.weights
     cdef i32v is_odd = -(i32_lane_numbers() & i32_splat(1))
-    cdef i32v own
-    cdef i64v gaps
-    cdef i16v weight
-    cdef i32v sums[2]
+    cdef i32v own, sums
+    cdef i64v gaps[2]
     cdef u8v turns[2][2]  # the later block's four rotations meet each earlier row once
     cdef f32v total = f32_splat(0)
     cdef Py_ssize_t later, earlier, burst, half
@@ -228,30 +243,38 @@ cdef inline f32v _sum_tiles(const Tables* tables, const u8v* doubled, Watch* wat
             own = i32_select(is_odd, _rotated(own, 8), own)
             turns[half][0], turns[half][1] = <u8v> own, <u8v> _rotated(own, 16)
         for burst from 0 <= burst <= later by BURST:
-            sums[0] = sums[1] = i32_splat(0)
+            sums = i32_splat(0)
             for earlier in range(burst, min(burst + BURST, later + 1)):
-                weight = <i16v> i32_splat(weights[earlier])
                 for half in range(2):
-                    gaps = u8_octet_gaps(doubled[2 * earlier + half], turns[half][0])
-                    gaps += u8_octet_gaps(doubled[2 * earlier + half], turns[half][1])
-                    sums[half] += i16_paired_products(<i16v> gaps, weight)
-            total += f32_from_i32(<i32v> (<i64v> sums[0] | <i64v> sums[1] << 32))
+                    gaps[half] = u8_octet_gaps(doubled[2 * earlier + half], turns[half][0])
+                    gaps[half] += u8_octet_gaps(doubled[2 * earlier + half], turns[half][1])
+                sums += i16_paired_products(
+                    <i16v> (gaps[0] | gaps[1] << 32), <i16v> i32_splat(weights[earlier])
+                )
+            total += f32_from_i32(sums)
         weights += later + 1
     return total
 
 
-cdef f32v _bound_lanes(const Tables* tables, Scratch* scratch, Watch* watch) noexcept nogil:
+cdef f32v _bound_lanes(
+    const Tables* tables, Scratch* scratch, int n_pieces, Watch* watch
+) noexcept nogil:
     cdef const Problem* problem = tables.problem
     cdef float n = problem.n_samples, drift = tables.drift, share = 1.0 / problem.n_pairs
-    cdef f32v low = f32_splat(INFINITY), high = f32_splat(0), zero = high
+    cdef f32v low, high, zero = f32_splat(0)
+    cdef f32v limits[2]
     cdef f32v moments[3]
-    cdef int i
-    for i in range(problem.n_samples):
-        low, high = f32_min(low, scratch.squares[i]), f32_max(high, scratch.squares[i])
+    # Constants for the usual counts keep the pieces in registers.
+    if n_pieces == 1:
+        _load_squares(tables, scratch, 1, limits)
+    elif n_pieces == 2:
+        _load_squares(tables, scratch, 2, limits)
+    else:
+        _load_squares(tables, scratch, n_pieces, limits)
     # Two norms' errors. With that much room at either end, no code leaves its byte.
-    high = f32_sqrt(high) + REACH_FLOOR
+    high = f32_sqrt(limits[1]) + REACH_FLOOR
     cdef f32v fuzz = high * <float> (2 * ROUGH_ERROR + gap_error(tables.size))
-    low = f32_sqrt(low) - fuzz
+    low = f32_sqrt(limits[0]) - fuzz
     cdef f32v step = (high + fuzz - low) * f32_splat(1.0 / TOP_CODE), gain = f32_splat(1) / step
     _code_norms(tables, scratch, gain, -low * gain, moments)
     fuzz *= gain
@@ -280,20 +303,23 @@ cdef void bound(const void* prepared, void* room, const Batch* batch) noexcept n
     cdef Scratch* scratch = <Scratch*> room
     cdef f32v* bounds = <f32v*> batch.bounds
     cdef const Run* run
-    cdef int r, feature, n_taken, n_filled = 0
+    cdef int r, feature, n_taken, n_filled = 0, n_pieces = 0
     for r in range(batch.n_runs):
         run = batch.runs + r
-        load_prefix(tables.problem, run.prefix, tables.size - 1, scratch.prefix_squares)
         feature = run.first
         while feature < run.first + run.count:
-            _load_squares(tables, scratch, feature, n_filled)
+            load_prefix(
+                tables.problem, run.prefix, tables.size - 1,
+                scratch.prefix_squares + n_pieces * tables.problem.stride,
+            )
+            scratch.pieces[n_pieces] = Piece(tables.rows + feature - n_filled, n_filled)
             n_taken = min(F32_LANES - n_filled, run.first + run.count - feature)
-            feature, n_filled = feature + n_taken, (n_filled + n_taken) % F32_LANES
-            if n_filled == 0:
-                bounds[0] = _bound_lanes(tables, scratch, batch.watch)
-                bounds += 1
+            feature, n_filled, n_pieces = feature + n_taken, n_filled + n_taken, n_pieces + 1
+            if n_filled == F32_LANES:
+                bounds[0] = _bound_lanes(tables, scratch, n_pieces, batch.watch)
+                bounds, n_filled, n_pieces = bounds + 1, 0, 0
     if n_filled:
-        bounds[0] = _bound_lanes(tables, scratch, batch.watch)
+        bounds[0] = _bound_lanes(tables, scratch, n_pieces, batch.watch)
 
 
 cdef Screen screen = Screen(prepare, make_scratch, bound)
