@@ -20,7 +20,7 @@ from simmap.targets import LabelledTarget
 N_PLACES = 8
 # Past this many rows one subset can take too long to time, so fewer rows stand in.
 MOST_TIMED_ROWS, FEW_ROWS, MORE_ROWS = 3000, 500, 2000
-N_TIMED_SHUFFLES = 96
+N_TIMED_SHUFFLES = 256
 # A climb tries about this many times each feature in each place. Timing waits for it no longer.
 CLIMB_ROUNDS, LONGEST_CLIMB_SECONDS = 3, 0.3
 MOST_CLIMBED_SHUFFLES = 24
@@ -106,15 +106,20 @@ def seconds_per_shared_shuffle(search: Search, seconds: float) -> float:
     shuffled = [search.target.take(rng.permutation(n_rows)) for _ in range(N_TIMED_SHUFFLES)]
     free = rng.permutation(_free_columns(search))
     n_chosen = search.size - len(search.options.include)
+    # The farther the true labels' error lies from the shuffles', the sooner a subset is cleared.
+    true = Scanner(search.objective, search.size, top=1, n_threads=1)
+    true.climb()
+    observed = true.ranking().errors.tolist()
 
     def timed(n_free: int) -> float:
         narrow = search.on_columns(free[:n_free])
-        return _time(lambda: narrow.best_errors(shuffled, 1))
+        return _time(lambda: narrow.best_errors(shuffled, 1, observed))
 
-    width, count = max(n_chosen, 1), 1
+    width = min(n_chosen + 1, len(free))
     setup = spent = timed(width)
+    count = comb(width, n_chosen)
     while spent - setup < seconds and width < len(free):
-        wanted = next_length(count, spent - setup, 2 * seconds)
+        wanted = next_length(count, max(spent - setup, 0), 2 * seconds)
         while width < len(free) and comb(width, n_chosen) < wanted:
             width += 1
         spent, count = timed(width), comb(width, n_chosen)
