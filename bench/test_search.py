@@ -41,7 +41,7 @@ KINDS = [
 
 def race_search(benchmark, X, target, size, metric, peers=("numba",), **options):
     n_rows, count = len(X), comb(X.shape[1], size)
-    objective = make_objective(X, target, metric=metric, **options)
+    objective = make_objective(X, target, metric=metric, orient=True, **options)
     Z, goal = objective.features.values, objective.far * squareform(target.values, checks=False)
     weights = np.full(len(goal), 1 / len(goal))
     calls = {}

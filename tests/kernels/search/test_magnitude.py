@@ -132,11 +132,11 @@ def proofs(monkeypatch):
 def test_shuffles_that_share_a_walk_equal_separate_searches(isa, table, proofs):
     rng = np.random.default_rng(TABLES.index(table))
     for size, n_rows, options in [
-        (1, 9, {"far": 0.2}),
+        (1, 9, {"far": 0.2, "orient": True}),
         (2, 1100, {"scale": "none"}),
-        (3, 61, {"include": [2], "orient": False}),
-        (4, 33, {"far": 0.4}),
-        (6, 40, {}),
+        (3, 61, {"include": [2]}),
+        (4, 33, {"far": 0.4, "orient": True}),
+        (6, 40, {"orient": True, "include": [4]}),
     ]:
         X = make_table(table, n_rows, size + 3, rng)
         # Class sizes differ from shuffle to shuffle, as they do when whole subjects move.
@@ -158,7 +158,7 @@ def test_shared_shuffles_are_the_same_on_any_threads_batches_and_vectors(isa, pr
     rng = np.random.default_rng(3)
     X = make_table("gaussian", 50, 10, rng)
     shuffles = [targets.classes(rng.permutation(50) < 20) for _ in range(150)]
-    objective = make_objective(X, shuffles[0], metric="magnitude")
+    objective = make_objective(X, shuffles[0], metric="magnitude", orient=True)
     thresholds = list(np.quantile(best_errors(objective, 5, shuffles), [0.1, 0.6]))
     found = best_errors(objective, 5, shuffles, thresholds, 3)
     assert 0 < proofs[-1] < 150 * objective.count(5) / 50
@@ -176,7 +176,7 @@ def test_a_shortlist_is_searched_as_a_table_of_its_own(table, metric, kind):
     rng = np.random.default_rng(4)
     X = make_table(table, 70, 12, rng)
     target = make_target(kind, X, rng)[0]
-    objective = make_objective(X, target, metric=metric, include=[5])
+    objective = make_objective(X, target, metric=metric, loss="auto", orient=True, include=[5])
     shuffles = [target.take(rng.permutation(70)) for _ in range(6)]
     shortlists = [rng.permutation(12)[:7] for _ in shuffles]
     lowest = np.concatenate(

@@ -151,7 +151,9 @@ cdef double _weigh_classes(Tables* tables, const Problem* problem) noexcept nogi
     return all_own + 2 * all_across * all_across
 
 
-cdef inline int _class_total(const Group* group, const uint8_t* codes, size_t stride) noexcept nogil:
+cdef inline int _class_total(
+    const Group* group, const uint8_t* codes, size_t stride
+) noexcept nogil:
     """The sum of a class's codes, whose octets lie `stride` apart."""
     cdef uint64_t pairs, total = 0, low_bytes = 0x00FF00FF00FF00FFULL
     cdef Py_ssize_t octet
