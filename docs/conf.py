@@ -37,6 +37,8 @@ html_title = f"simmap {release}"
 html_show_copyright = False
 html_copy_source = False
 
+HIDDEN_COLON = "\N{RATIO}"
+
 
 def add_contents(_app: Sphinx, name: str, source: list[str]) -> None:
     """The sidebar is the README's table of pages: a row is a section."""
@@ -47,14 +49,19 @@ def add_contents(_app: Sphinx, name: str, source: list[str]) -> None:
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{pages}\n```\n"
 
 
-def without_types(_app: Sphinx, kind: str, *details: Any) -> None:
-    """Napoleon takes whatever precedes a colon for a type, so give it an empty one."""
+def hide_colons(_app: Sphinx, kind: str, *details: Any) -> None:
+    """Napoleon takes whatever precedes a colon for a type. Ours are plain sentences."""
     lines = details[-1]
     firsts = [n + 1 for n, line in enumerate(lines) if line in ("Returns:", "Yields:")]
     if lines and kind in ("attribute", "property", "data"):
         firsts.append(0)
     for n in firsts:
-        lines[n] = re.sub(r"^\s*", r"\g<0>: ", lines[n])
+        lines[n] = lines[n].replace(":", HIDDEN_COLON)
+
+
+def show_colons(*details: Any) -> None:
+    lines = details[-1]
+    lines[:] = [line.replace(HIDDEN_COLON, ":") for line in lines]
 
 
 def add_index(app: Sphinx, error: Exception | None) -> None:
@@ -64,5 +71,6 @@ def add_index(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_contents)
-    app.connect("autodoc-process-docstring", without_types, priority=400)
+    app.connect("autodoc-process-docstring", hide_colons, priority=400)
+    app.connect("autodoc-process-docstring", show_colons, priority=600)
     app.connect("build-finished", add_index)
