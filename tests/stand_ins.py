@@ -35,6 +35,7 @@ def speakers(path):
         "sex": np.where(numbers // 2 % 2, "m", "f"),
         "status": status,
         "group": status,
+        "vhi": 7 * numbers % 40,
     }
     pd.DataFrame(columns).to_csv(path, index=False)
 
