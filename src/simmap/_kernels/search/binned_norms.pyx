@@ -36,10 +36,9 @@ from simmap._kernels.search.screen_math cimport ROUNDING, column32, gap_error, v
 from simmap._kernels.simd cimport (
     F32_LANES,
     F64_LANES,
-    f32_abs,
     f32_from_i32,
     f32_less_bits,
-    f32_max,
+    f32_min,
     f32_splat,
     f32v,
     i32_splat,
@@ -64,7 +63,7 @@ cdef enum:
     # the bound has two such factors and a few roundings of its own.
     TERM_ROUNDINGS = 128
     # The first grid to try moves up by one in this many failures, and down in this many successes.
-    # One block in nine then needs a finer grid, which costs about as much as one grid more for all.
+    # One block in eight then needs a finer grid, which costs about what one grid more for all does.
     FAILURES_A_GRID = 4
     SUCCESSES_A_GRID = 32
 
@@ -72,8 +71,9 @@ cdef struct Cell:
     int knot  # the lower one, repeated in each byte
     float half_density  # 1 / (2 codes)
     float width  # in norms
-    float coding  # these two are times the width
-    float bend
+    # The least and the most that e / M can be, times the width.
+    float least_shift
+    float most_shift
     # What d**2 at the lower knot costs: times own_c, and times across_c times all other `across`.
     float own_cost
     float across_cost
@@ -89,6 +89,7 @@ cdef struct Group:
     float offset  # P where a knot's sum equals the next one's
     float own
     float across
+    float to_others  # across times all other classes' across
 
 cdef struct Tables:
     int size
@@ -100,7 +101,6 @@ cdef struct Tables:
     size_t width
     int64_t* codes  # octets x width
     int64_t* totals  # of each class's codes: classes x width
-    float all_across
     float start  # far * between_share, less all rounding
     Grid grids[N_GRIDS]
 
@@ -124,7 +124,7 @@ cdef void _cut_cells(Grid* grid, int n_cells, double root_code) noexcept nogil:
         width, coding = (sqrt(high) - sqrt(low)) * root_code, 1.0 / (high - low)
         bend = (sqrt(high) - sqrt(low)) / (4 * (sqrt(high) + sqrt(low)))
         cell.knot, cell.half_density, cell.width = low * 0x01010101U, coding / 2, width
-        cell.coding, cell.bend = coding * width, bend * width
+        cell.least_shift, cell.most_shift = -(coding + bend) * width, coding * width
         own_cost = width * (coding + bend) * (coding + bend)
         across_cost = 2 * width * coding * (coding + bend)
         cell.own_cost += own_cost + max(width, previous_width) / 2
@@ -144,10 +144,14 @@ cdef double _weigh_classes(Tables* tables, const Problem* problem) noexcept nogi
         own, across = problem.within[c] * size * size, problem.across[c] * size
         # Half of all rows, less the padding, which lies below every cell.
         tables.classes[c] = Group(
-            first, first + n_octets, 1.0 / size, 1 - OCTET * n_octets / (2.0 * size), own, across
+            first, first + n_octets, 1.0 / size, 1 - OCTET * n_octets / (2.0 * size), own, across, 0
         )
         first, all_across, all_own = first + n_octets, all_across + across, all_own + own
-    tables.n_rows, tables.all_across = first * OCTET, all_across
+    for c in range(problem.n_classes):
+        tables.classes[c].to_others = tables.classes[c].across * (
+            all_across - tables.classes[c].across
+        )
+    tables.n_rows = first * OCTET
     return all_own + 2 * all_across * all_across
 
 
@@ -282,7 +286,7 @@ cdef inline f32v _bound_block(
     cdef const i64v* totals
     cdef i32v sums[MOST_CELLS + 1]
     cdef f32v pooled[MOST_CELLS]  # the sum of across_c P_c
-    cdef f32v share, below, above, step, others, gradient, terms, own_steps, across_steps
+    cdef f32v share, below, above, step, slope, gradient, terms, own_steps, across_steps
     cdef f32v zero = f32_splat(0), one = f32_splat(1), total = zero
     cdef f32v* shares
     cdef const Group* group
@@ -307,14 +311,14 @@ cdef inline f32v _bound_block(
         below = terms = own_steps = across_steps = zero
         for j in range(n_cells):
             share, above = shares[j], shares[j + 1] if j + 1 < n_cells else one
-            others = pooled[j] - group.across * share
-            gradient = group.own * (one - share) - group.across * (
-                (tables.all_across - group.across) - others
-            )
+            # This class's part of Q(P) is P (own - to_others + slope), and the gradient has the
+            # slope twice.
+            slope = group.across * pooled[j] - (group.own + group.across * group.across) * share
+            gradient = slope + (group.own - group.to_others)
             terms += cells[j].width * share * gradient
-            gradient += group.across * others - group.own * share
-            terms -= (above - below) * (
-                cells[j].coding * f32_abs(gradient) + cells[j].bend * f32_max(gradient, zero)
+            gradient += slope
+            terms += (above - below) * f32_min(
+                cells[j].least_shift * gradient, cells[j].most_shift * gradient
             )
             step = (share - below) * (share - below)
             own_steps += cells[j].own_cost * step
@@ -323,8 +327,7 @@ cdef inline f32v _bound_block(
         step = (one - below) * (one - below)
         own_steps += cells[n_cells].own_cost * step
         across_steps += cells[n_cells].across_cost * step
-        total += terms - group.own * own_steps
-        total -= group.across * (tables.all_across - group.across) * across_steps
+        total += terms - group.own * own_steps - group.to_others * across_steps
     return total + tables.start
 
 
