@@ -60,7 +60,7 @@ def test_map_to_png(benchmark, n_samples, metric, tmp_path):
     }
     if n_samples == 85:
         peers["with the ids"] = lambda: numpy_and_imshow(*job, named=True, **as_large)
-    race(benchmark, lambda: draw_and_save(*job), peers, peer_rounds=2)
+    race(benchmark, lambda: draw_and_save(*job), peers, peer_rounds=2 if n_samples > 1000 else 5)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "magnitude"])

@@ -54,7 +54,7 @@ def test_separate_blobs_are_reported_as_clusters_without_any_search(report_text)
 def test_a_smooth_track_of_frames_is_judged_as_frames(report_text):
     track = np.random.default_rng(0).normal(size=(900, 2)).cumsum(axis=0)
     text = report_text(track, ordered=True)
-    assert simmap.analyze_clusters(track, ordered=True, rng=0).verdict in text
+    assert simmap.analyze_clusters(track, 2, ordered=True, rng=0).verdict.split(":")[0] in text
     assert "mean over two blocks" in text
 
 

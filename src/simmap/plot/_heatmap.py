@@ -117,6 +117,8 @@ def draw_heatmap(
     ax.add_image(image)
     ax.set(aspect="equal", xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))
     ax.grid(False)
+    # The cells cover it.
+    ax.patch.set_visible(False)
     ax.spines[:].set_visible(False)
     depth = len(heatmap.keys) * (STRIP + STRIP_GAP)
     _draw_bounds(ax, heatmap.keys, BOUND_COLOUR if scale.low == 0 else INK)

@@ -104,16 +104,16 @@ def _encoded(figure: Figure, kind: str, dpi: float, **options: Any) -> bytes:
 
 
 def _pixels(figure: Figure, dpi: float, **options: Any) -> NDArray[np.uint8]:
-    """Rows x columns x RGBA. As bytes in a file, they would have lost their shape."""
+    """Rows x columns x RGBA, which the next drawing overwrites. In a file they have no shape."""
     written: list[NDArray[np.uint8]] = []
     sink: Any = SimpleNamespace(write=lambda pixels: written.append(np.asarray(pixels)), seek=None)
-    with _SAVING:
-        figure.savefig(sink, format="rgba", dpi=dpi, **options)
-        return written[0].copy()
+    figure.savefig(sink, format="rgba", dpi=dpi, **options)
+    return written[0]
 
 
 def _png(figure: Figure, dpi: float) -> bytes:
-    return png_file(_pixels(figure, dpi), dpi)
+    with _SAVING:
+        return png_file(_pixels(figure, dpi), dpi)
 
 
 def _svg(figure: Figure, dpi: float) -> bytes:
@@ -122,7 +122,8 @@ def _svg(figure: Figure, dpi: float) -> bytes:
 
 def _tiff(figure: Figure, dpi: float) -> bytes:
     flat = BytesIO()
-    opaque = Image.fromarray(_pixels(figure, dpi, facecolor="white")).convert("RGB")
+    with _SAVING:
+        opaque = Image.fromarray(_pixels(figure, dpi, facecolor="white")).convert("RGB")
     opaque.save(flat, "tiff", compression="tiff_lzw", dpi=(dpi, dpi))
     return flat.getvalue()
 

@@ -31,12 +31,13 @@ def png_file(pixels: NDArray[np.uint8], dpi: float) -> bytes:
     A map has few colours, so it packs as well with no filter, which a 0 before each row declares.
     """
     height, width = pixels.shape[:2]
-    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
+    packer, rows = zlib.compressobj(1), pixels.reshape(height, -1)
+    packed = b"".join(packer.compress(b"\0" + row.data) for row in rows) + packer.flush()
     per_metre = round(dpi / 0.0254)
     chunks = [
         b"IHDR" + struct.pack(">2I5B", width, height, 8, PNG_RGBA, 0, 0, 0),
         b"pHYs" + struct.pack(">2IB", per_metre, per_metre, 1),
-        b"IDAT" + zlib.compress(rows.data, 1),
+        b"IDAT" + packed,
         b"IEND",
     ]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
