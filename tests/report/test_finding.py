@@ -28,10 +28,8 @@ def test_the_page_opens_with_the_finding(study, report_text):
     for name in study.best.names[0]:
         control, patient = COHORT.groupby("group")[name].median()
         way = "higher" if patient > control else "lower"
-        assert (
-            f"{name} is {way} in patient than in control (median {patient:.4g}, against {control:.4g}"
-            in opening
-        )
+        medians = f"median {patient:.4g}, against {control:.4g}"
+        assert f"{name} is {way} in patient than in control ({medians}" in opening
     for expected in (
         "help to tell patient from control.",
         f"{study.held_out.score:.0%} of the time",
