@@ -158,19 +158,24 @@ def test_split_for_64_threads(benchmark, name, size):
     one = Scanner(objective, size, n_threads=1, order=many.order, beside=many)
     one.offer(many.ranking())
 
+    def timed(*ranks, seconds=np.inf):
+        began = thread_time()
+        return one.scan(*ranks, seconds), thread_time() - began
+
     def deal():
-        seconds, start, count = np.zeros(64), 0, one.count
-        while start < count:
-            began = thread_time()
+        chunks, seconds = [(0, 0, 0.0)], np.zeros(64)
+        while (start := chunks[-1][1]) < one.count:
             # With no time to spend, a scan takes one chunk.
-            start = one.scan(start, count, seconds=0)
-            seconds[seconds.argmin()] += thread_time() - began
+            chunks.append((start, *timed(start, one.count, seconds=0)))
+        for start, stop, first in chunks:
+            # Twice, since one hiccup of the machine is as long as a thread's whole share.
+            seconds[seconds.argmin()] += min(first, timed(start, stop)[1])
         return seconds
 
     assert one.kernel.chunk_size(one.count) <= many.kernel.chunk_size(one.count)
     seconds = benchmark.pedantic(deal, rounds=1)
     print(f"\nthe busiest thread has {seconds.max() / seconds.mean():.3f}x the mean time")
-    assert one.n_seen < 0.5 * one.count
+    assert one.n_seen < one.count
 
 
 @pytest.mark.parametrize(("n_rows", "width"), [(85, 10), (756, 7)])
