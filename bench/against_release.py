@@ -6,17 +6,20 @@ Only cases whose names hold one of the words are run. The other simmap must visi
 is timed on a random share of the columns, and scaled up by the count of subsets.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 from math import comb
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 
 import simmap
 
+# On one thread, processor time is the same, and other programs hardly disturb it.
+CLOCK = process_time if os.environ.get("OMP_NUM_THREADS") == "1" else perf_counter
 # The other simmap searches about this many rows x subsets.
 SAMPLED_CELLS = {"cosine": 4e9, "magnitude": 1e9}
 COSINE, MAGNITUDE = [("cosine", "pearson"), ("cosine", "absolute")], [("magnitude", "absolute")]
@@ -47,12 +50,12 @@ CASES = [
 def seconds(X, labels, size, metric, loss, n_shuffles):
     kind = simmap.targets.graded if labels.dtype == float else simmap.targets.classes
     question, options = (X, kind(labels), size), {"metric": metric, "loss": loss}
-    start = perf_counter()
+    start = CLOCK()
     if n_shuffles:
         simmap.permutation_test(*question, n_permutations=n_shuffles, rng=0, **options)
     else:
         simmap.search_subsets(*question, max_seconds=None, **options)
-    return perf_counter() - start
+    return CLOCK() - start
 
 
 def others_seconds(python, X, labels, size, metric, loss):

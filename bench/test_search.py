@@ -152,7 +152,7 @@ def test_threads(benchmark, metric, width):
 def test_split_for_64_threads(benchmark, name, size):
     """Times each chunk that 64 threads would take, and deals them out as the threads would."""
     X, classes, _ = labelled_table(name)
-    objective = make_objective(X, targets.classes(classes))
+    objective = make_objective(X, targets.classes(classes), loss="pearson")
     many = Scanner.for_whole_search(objective, size, top=10, n_threads=64)
     many.kernel.update_table()
     one = Scanner(objective, size, n_threads=1, order=many.order, beside=many)

@@ -155,6 +155,7 @@ def check_time(
     reruns: Reruns = NO_RERUNS,
     *,
     progress: Progress = False,
+    known: Estimate | None = None,
 ) -> None:
     """Refuse work that would take over `max_seconds`, and tell of any that is long."""
     is_countless = any(search.is_countless for search in searches)
@@ -162,7 +163,7 @@ def check_time(
         return
     notable = WORTH_SAYING_SECONDS if progress is True else LONG_SECONDS
     rough_below = min(max_seconds or 0, notable) / len(searches)
-    sizes = [estimate(search, n_threads, reruns, rough_below=rough_below) for search in searches]
+    sizes = [known or estimate(s, n_threads, reruns, rough_below=rough_below) for s in searches]
     size = Estimate(sum(s.n_subsets for s in sizes), sum(s.seconds for s in sizes), reruns.total)
     text = f"{size.summary}. "
     if len(searches[0].target) > MANY_ROWS:

@@ -8,10 +8,11 @@ from threading import Lock
 import numpy as np
 
 from simmap._core.progress import Progress, progress_reporter
+from simmap._kernels.runtime import thread_count
 from simmap.search._batches import Client, in_batches
 from simmap.search._beam import beam_search
 from simmap.search._checkpoint import Standing
-from simmap.search._estimate import LONG_SECONDS, check_time
+from simmap.search._estimate import CAREFUL_SECONDS, LONG_SECONDS, Estimate, check_time
 from simmap.search._forecast import Forecast
 from simmap.search._plan import Search
 from simmap.search._ranking import Ranking
@@ -72,9 +73,16 @@ class Walk:
                 self.share_done = max(self.share_done, self._forecast.share_before(reached))
                 yield
                 if max_seconds is not None and self.share_done < min(SLOW_STEP * n_steps, 1):
-                    check_time([search], self._n_threads, max_seconds)
+                    check_time([search], self._n_threads, max_seconds, known=self._estimate())
                     max_seconds = None
                 report(self._shown)
+
+    def _estimate(self) -> Estimate | None:
+        """From the table at hand, since an estimate from scratch would make a second one."""
+        if not self._scanner.kernel.has_table:
+            return None
+        self._forecast.refine(CAREFUL_SECONDS)
+        return Estimate(self._search.count, self._forecast.seconds / thread_count(self._n_threads))
 
     @property
     def _shown(self) -> int:
