@@ -63,7 +63,7 @@ def race_search(benchmark, X, target, size, metric, peers=("numba",), **options)
 
         calls["general kernel"] = general, count / part
 
-    options |= {"loss": objective.loss, "orient": False}
+    options["loss"] = objective.loss
 
     def search():
         return search_subsets(X, target, size, metric=metric, **options)

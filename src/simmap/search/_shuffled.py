@@ -9,7 +9,7 @@ from simmap._kernels.runtime import thread_count
 from simmap._kernels.search.shuffled import search_shuffles, share_seconds
 from simmap.search._magnitude_shuffles import can_share_norms, sharing_norms
 from simmap.search._objective import Objective
-from simmap.search._scanner import MOST_SUBSETS, Scanner, table_bytes
+from simmap.search._scanner import MOST_SUBSETS, Scanner, can_prune, table_bytes
 from simmap.search._short_searches import Columns, can_search_each, kernel_labels, searching_each
 from simmap.targets import ClassTarget, Target
 
@@ -20,6 +20,8 @@ SHUFFLES_A_THREAD = 2
 # Rows that always share a class are added up once. Their codes lose precision in step with the
 # largest such group, so none may be over this many times the usual one.
 LARGEST_UNIT = 2
+# Of one shuffle's search, with room to spare.
+BYTES_A_VALUE, PADDED_COLUMNS = 64, 64
 # Up to this many subsets x rows, one thread does a whole search in a tenth of a second or so.
 SHORT_SEARCH = 10**8
 # With fewer shuffles than this, the lanes of a shared walk over norms are mostly empty.
@@ -120,6 +122,13 @@ def _side_by_side(
     labels, units = kernel_labels(targets), np.arange(len(objective.target), dtype=np.intc)
     if isinstance(objective.target, ClassTarget):
         units = _units(np.asarray(labels, np.intc))
+    # Each thread holds its own copies of the values, and its own table of pairs. Fewer threads lose
+    # far less than going without tables would.
+    limit, width = table_bytes(objective), len(objective.columns) + PADDED_COLUMNS
+    n_bytes = width * (
+        BYTES_A_VALUE * len(objective.target) + 2 * width * can_prune(objective, size)
+    )
+    n_threads = int(max(1, min(n_threads, limit // n_bytes)))
     return search_shuffles(
         objective.problem,
         labels,
@@ -128,7 +137,7 @@ def _side_by_side(
         steps,
         n_fixed=len(objective.include),
         n_threads=n_threads,
-        table_bytes=table_bytes(objective),
+        table_bytes=limit,
         way=way,
     )
 
