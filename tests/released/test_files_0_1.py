@@ -72,3 +72,16 @@ def test_a_finished_checkpoint_without_its_best_subset_is_damaged(tmp_path, chan
     data, path = only_the_finished_search(tmp_path, change)
     with pytest.raises(InputError, match="is damaged"):
         run_study(data, sizes=4, checkpoint=path)
+
+
+@pytest.mark.parametrize(
+    "words", ["--classes status --strata sex", "--classes phase --subjects id"]
+)
+def test_a_checkpoint_keeps_age_as_a_feature_and_the_values_as_given(words, tmp_path, capsys):
+    name = words.split()[1]
+    path = shutil.copy(FILES / f"people_{name}_checkpoint.json", tmp_path)
+    expected = json.loads((FILES / f"people_{name}_expected.json").read_text())
+    words += " --size 2 --top 2 --json" + " --permutations 19" * (name == "status")
+    with pytest.raises(SystemExit, match="0"):
+        main(["search", str(FILES / "people.csv"), "--checkpoint", path, *words.split()])
+    assert_holds(json.loads(capsys.readouterr().out), expected)

@@ -1,6 +1,8 @@
 """`simmap place`: where new rows fall in a saved study."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,10 +18,13 @@ from simmap.cli._outputs import CSV_FILE, FIGURE_FILE, check_outputs
 @click.argument("new_rows", metavar="TABLE", type=INPUT_FILE)
 @click.option("-o", "--output", type=CSV_FILE, help="Write the placed rows to this .csv file.")
 @click.option("--plot", type=FIGURE_FILE, help="Draw the study's map with the new rows in it.")
+@click.option("--encoding", metavar="NAME", help="Of TABLE, if not the study's own or UTF-8.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@click.option("--header-row", type=click.IntRange(min=0), metavar="ROW", help="The row of names.")
 @json_option
 @quiet_option
 def command(
-    saved: Path, new_rows: Path, output: Path | None, plot: Path | None, as_json: bool
+    saved: Path, new_rows: Path, output: Path | None, plot: Path | None, as_json: bool, **form: Any
 ) -> None:
     """Predict the label of new rows from a saved study, and find their nearest samples.
 
@@ -31,6 +36,7 @@ def command(
     study = simmap.load_result(saved)
     if not isinstance(study, simmap.Study):
         raise InputError(f"{saved} holds no study. Save one with `simmap search -o FILE.json`.")
+    study = replace(study, table_settings=study._reading(**form))
     placed = study.place(new_rows)
     placed = placed.rename_axis(str(placed.index.name or "row")).reset_index(allow_duplicates=True)
     if output is not None:

@@ -1,6 +1,9 @@
 """Features that nearly copy the label, and would win any search for that reason alone."""
 
+from collections.abc import Collection
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from simmap._core.features import Features
@@ -14,6 +17,39 @@ RANK_CORRELATION = 0.9
 VARIANCE_EXPLAINED = 0.95
 # A value marks a class if this share of the class has it, and at most the second of other rows.
 INSIDE, OUTSIDE = 0.9, 0.25
+
+
+def recodings_of(classes: pd.Series, features: Features, demanded: Collection[str]) -> list[str]:
+    """The features that are the classes again, as numbers: each class has a single value."""
+    codes, levels = pd.factorize(classes)
+    if len(codes) < FEWEST_ROWS or len(levels) > MOST_CLASSES or np.bincount(codes).min() < 2:
+        return []
+    own = features.values[np.unique(codes, return_index=True)[1]]
+    first = slice(FEWEST_ROWS * MOST_CLASSES)
+    may_be = (features.values[first] == own[codes[first]]).all(axis=0) & (np.ptp(own, axis=0) > 0)
+    found = [
+        features.names[at]
+        for at in np.flatnonzero(may_be)
+        if (features.values[:, at] == own[codes, at]).all() and features.names[at] not in demanded
+    ]
+    return found if len(found) < features.n_features else []
+
+
+def without_recodings(
+    features: Features, recodings: list[str], label: str
+) -> tuple[Features, list[Note]]:
+    if not recodings:
+        return features, []
+    notes = [
+        f"{quoted(name)} looks like a copy of the label {quoted(label)}: each class has a single "
+        f"value of it. So it is set aside, as by {option('exclude', name)}. "
+        f"To use it, pass {option('features', f'*,{name}')}."
+        for name in recodings[:MOST_WARNINGS]
+    ]
+    if more := recodings[MOST_WARNINGS:]:
+        notes.append(f"Also set aside as copies of the label: {listed(map(quoted, more), 20)}.")
+    rest = np.flatnonzero(~np.isin(features.names, recodings))
+    return features.take_columns(rest), [Note(text, DataWarning) for text in notes]
 
 
 def copy_warnings(features: Features, labels: Labels, *, graded: bool) -> list[Note]:

@@ -75,7 +75,7 @@ def combined(columns: Sequence[pd.Series]) -> pd.Series | None:
     """One label for each combination of the columns' values."""
     if len(columns) < 2:
         return next(iter(columns), None)
-    texts = (column.astype(str) for column in columns)
+    texts = map(as_category, columns)
     name = ", ".join(str(column.name) for column in columns)
     return reduce(lambda left, right: left + ", " + right, texts).rename(name)
 

@@ -1,6 +1,6 @@
 """A table that is ready to be studied."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,6 +43,8 @@ class Dataset:
     untestable: Note | None
     """Why no p-value or other resampled figure may be given, if that is so."""
     settings: Settings
+    _as_of_0_1: Callable[[], "Dataset"] | None = None
+    """Loads it again with the columns that simmap 0.1 took for features, for its checkpoints."""
 
     @property
     def X(self) -> pd.DataFrame:

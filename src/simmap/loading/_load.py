@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -17,7 +18,7 @@ from simmap.loading import _roles as roles
 from simmap.loading._averaging import averaged
 from simmap.loading._choosing import filtered, pooled, with_scores
 from simmap.loading._codes import refuse_codes, without_codes
-from simmap.loading._copies import copy_warnings
+from simmap.loading._copies import copy_warnings, recodings_of, without_recodings
 from simmap.loading._covariates import (
     background,
     check_strata,
@@ -31,6 +32,8 @@ from simmap.loading._keywords import Names, checked, plain
 from simmap.loading._matrix import matrix_target
 from simmap.loading._meta import hint_for_absent, with_meta
 from simmap.loading._missing import completed
+from simmap.loading._names import ColumnNames
+from simmap.loading._namesakes import parted
 from simmap.loading._subjects import find_subjects
 from simmap.loading._tables import TableSource, paths_among, read_tables
 
@@ -138,17 +141,26 @@ def load_dataset(
         for name in columns.labels[label is not None :]:
             roles.checked_labels(kept[name])
         sort_keys = [roles.sort_key(kept[n], as_text=n in columns.text) for n in named["sort"]]
+        demanded = ColumnNames(values.names, table.name).spelled_out(options.features)
+        recodings = [] if classes is None else recodings_of(kept[label], values, demanded)
+        values, on_recodings = without_recodings(values, recodings, str(label))
         labels = None if label is None else pooled(kept[label], options.pool)
         target, on_target = _labelled_target(values, labels, others, options)
         covariates = described(kept[named["adjust"]], columns.text)
         on_covariates = covariate_notes(covariates)
         found = find_subjects(kept, columns, labels, options, ordered=table.ordered)
+        found = parted(found, kept, values.values, labels, options)
         check_strata(strata_columns, labels, found.subjects)
     if matrix is not None:
         target, on_target = matrix_target(options, whole, positions[complete.rows], columns.ids)
 
     size = f"{counted(values.n_samples, 'row')}, {counted(values.n_features, 'feature')}"
     notes = (Note(f"{table.name}: {size}."), *table.notes, *columns.notes, *complete.notes)
+    settings = {key: plain(each) for key, each in options.items() if key != "source"}
+    if found.pattern and found.subjects is not None:
+        settings |= {"subjects": found.subjects.name, "subject_pattern": found.pattern}
+    once_features = [*columns.personal, *recodings]
+    widened = {**options, "features": (*(options.features or ["*"]), *once_features)}
     data = Dataset(
         name=table.name,
         features=values,
@@ -162,9 +174,10 @@ def load_dataset(
         row_numbers=row_numbers,
         ordered=table.ordered,
         inputs=paths_among([*options.source, *options.meta, matrix]),
-        notes=(*notes, *on_target, *on_covariates, *found.notes),
+        notes=(*notes, *on_recodings, *on_target, *on_covariates, *found.notes),
         untestable=found.untestable,
-        settings=Settings(**{key: plain(each) for key, each in options.items() if key != "source"}),
+        settings=Settings(**settings),
+        _as_of_0_1=partial(load_dataset, **widened) if once_features else None,
     )
     data = averaged(data) if per_subject else data
     warn(data.notes)

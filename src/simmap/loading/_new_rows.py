@@ -1,6 +1,8 @@
 """Reading rows that a finished study has not seen."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from simmap.io._columns import holds_numbers
 from simmap.io._table import Table
 from simmap.loading import _roles as roles
 from simmap.loading._codes import refuse_codes, without_codes
+from simmap.loading._covariates import combined
 from simmap.loading._keywords import checked
+from simmap.loading._load import load_dataset
 from simmap.loading._meta import with_meta
 from simmap.loading._names import ColumnNames
 from simmap.loading._subjects import matched
@@ -43,6 +47,7 @@ def read_new_rows(
         {'F0': {'ann': 201.0}}
     """
     wanted = [*numbers, *categories]
+    source = _as_rows(source, wanted)
     options = checked({**settings, "source": source, "missing": "error"})
     table = _table_with(wanted, options)
     names = ColumnNames(table.names, table.name)
@@ -52,7 +57,9 @@ def read_new_rows(
     ids = [name for name in ids if name not in numbers]
     columns: dict[str, Any] = {}
     for name in wanted:
-        column = table.frame[names.one(name, "")]
+        parts = [table.frame[part] for part in _columns_of(name, names)]
+        column = next((part for part in parts if part.hasnans), combined(parts))
+        assert column is not None
         if name in numbers and not holds_numbers(column):
             roles.check_fault(table, str(column.name), ())
             raise InputError(f"{table.name}: column {quoted(name)} is not numbers.")
@@ -73,9 +80,32 @@ def read_new_rows(
     )
 
 
+def _as_rows(source: Any, wanted: Sequence[str]) -> Any:
+    """One row may come as a Series or a mapping, and several as a list of mappings."""
+    if isinstance(source, pd.Series) and source.name not in wanted:
+        index = [source.name] if source.name is not None else None
+        return pd.DataFrame([source.to_dict()], index)
+    if isinstance(source, Mapping) and not any(map(np.ndim, source.values())):
+        return pd.DataFrame([source])
+    if isinstance(source, list) and source and isinstance(source[0], Mapping):
+        return pd.DataFrame(source)
+    return source
+
+
+def check_saved(settings: Mapping[str, Any]) -> None:
+    """Refuse a dataset's settings, as a file gave them, if rows could not be read by them."""
+    options = checked(settings)
+    for name in ("encoding", "decimal", "id", "subjects", "subject_pattern", "join"):
+        if not isinstance(options[name], str if name == "encoding" else str | None):
+            raise TypeError(f"{name!r} is not text")
+    for name in set(signature(load_dataset).parameters) - {"source", *options}:
+        raise KeyError(name)
+
+
 def _table_with(wanted: Sequence[str], options: Settings) -> Table:
     """The new file may be laid out as the first was, or be a plain table."""
-    plain = Settings(**{**options, "sheet": None, "header_row": None, "transpose": False})
+    usual = {"sheet": None, "header_row": None, "transpose": False, "encoding": "utf-8"}
+    plain = Settings(**{**options, **usual, "decimal": None})
     problems = []
     for form in (options, plain):
         try:
@@ -94,4 +124,13 @@ def _table_with(wanted: Sequence[str], options: Settings) -> Table:
 
 def _absent(wanted: Sequence[str], table: Table) -> list[str]:
     names = ColumnNames(table.names, table.name)
-    return [name for name in wanted if not names.named(name)]
+    return [name for name in wanted if not _columns_of(name, names)]
+
+
+def _columns_of(name: str, names: ColumnNames) -> list[str]:
+    """The column of this name or, for strata such as "sex, site", those that make it up."""
+    if names.named(name):
+        return [names.one(name, "")]
+    with suppress(InputError):
+        return names.many(name, "") if ", " in name else []
+    return []

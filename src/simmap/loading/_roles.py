@@ -149,6 +149,8 @@ class Columns(NamedTuple):
     """Those that stay text, whatever they look like."""
     ids: list[str]
     features: list[str]
+    personal: list[str]
+    """Numbers that only their names keep from being features, such as an age."""
     notes: list[Note]
 
 
@@ -169,10 +171,10 @@ def assign_roles(table: Table, whole: Table, options: Settings, hint: str) -> Co
     ids = names.of_option("id", options.id)
     roles = {name: _ROLES.get(keyword, "label") for keyword in named for name in named[keyword]}
     roles |= {label: "label"} if label else {}
-    features, notes = _choose_features(table, whole, options, names, roles, ids)
+    features, personal, notes = _choose_features(table, whole, options, names, roles, ids)
     taken = {*ids, label, *features}
     ids += [name for name in id_columns(whole) if name not in taken]
-    return Columns(named, label, labels, text, ids, features, notes)
+    return Columns(named, label, labels, text, ids, features, personal, notes)
 
 
 def _choose_features(
@@ -182,8 +184,8 @@ def _choose_features(
     names: ColumnNames,
     roles: dict[str, str],
     ids: Collection[str],
-) -> tuple[list[str], list[Note]]:
-    """The feature columns in the table's order, and notes on those that were set aside."""
+) -> tuple[list[str], list[str], list[Note]]:
+    """The features in the table's order, the personal numbers, and notes on all set aside."""
     wanted = set(names.many(options.features, "features") or table.names)
     demanded = names.spelled_out(options.features)
     excluded = set(names.many(options.exclude, "exclude"))
@@ -235,7 +237,7 @@ def _choose_features(
             notes.append(Note(f"If {quoted(name)} is a measurement, pass {way_in}."))
     if named := [name for role in people.NEVER_FEATURES[:-1] for name in aside.get(role, ())]:
         notes.append(_ways_back(named, options))
-    return features, notes
+    return features, [name for name in named if holds_numbers(table.frame[name])], notes
 
 
 def _ways_back(named: list[str], options: Settings) -> Note:

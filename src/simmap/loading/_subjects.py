@@ -10,7 +10,7 @@ from simmap._core.notes import DesignWarning, Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import quoted
 from simmap.io._columns import holds_numbers, words_of
-from simmap.loading._id_parts import IdParts
+from simmap.loading._id_parts import FEWEST_NAMES, IdParts
 from simmap.loading._people import PERSON, named_role
 from simmap.loading._roles import Columns, is_named_as_id
 from simmap.loading._tables import SOURCE_COLUMN, as_category, spelled
@@ -26,6 +26,8 @@ class Grouping(NamedTuple):
     subjects: pd.Series | None
     notes: tuple[Note, ...] = ()
     untestable: Note | None = None
+    pattern: str | None = None
+    """A `subject_pattern` that finds the same subjects, and so those of new rows."""
 
 
 def find_subjects(
@@ -47,7 +49,7 @@ def find_subjects(
     ids = [_filled(each) for each in ids if _may_name_people(each, label)]
     people = [each for each in ids if named_role(str(each.name)) == PERSON]
     if repeating := [each for each in people or ids if not each.is_unique]:
-        column = min(repeating, key=lambda each: (_n_changing(each, label) > 0, each.nunique()))
+        column = min(repeating, key=lambda each: (n_changing(each, label) > 0, each.nunique()))
         # File names repeat in a table of frames, and may still hold the speaker.
         coarser = None if people or label is None else _by_parts(column, label, options)
         seen = f"Column {quoted(column.name)} repeats, so its {column.nunique():,} values"
@@ -80,7 +82,12 @@ def _may_name_people(column: pd.Series, label: pd.Series | None) -> bool:
     if (name := str(column.name)) == SOURCE_COLUMN:
         return label is None
     is_shared = named_role(name) not in (None, PERSON) or _NOT_PEOPLE.intersection(words_of(name))
-    return not is_shared or column.is_unique
+    if column.is_unique or named_role(name) == PERSON or name.casefold() == "id":
+        return True
+    # A code with a few values that are the classes, or cut across them, is of a group or a room.
+    if label is not None and (n_values := column.nunique()) < FEWEST_NAMES:
+        return not (is_shared or n_changing(column, label) or n_values == label.nunique())
+    return not is_shared
 
 
 def _filled(ids: pd.Series) -> pd.Series:
@@ -91,9 +98,14 @@ def _filled(ids: pd.Series) -> pd.Series:
     return pd.Series(cells, ids.index, name=ids.name)
 
 
-def _n_changing(subjects: pd.Series, label: pd.Series | None) -> int:
+def n_changing(subjects: pd.Series, label: pd.Series | None) -> int:
     """How many subjects have more than one label."""
     return 0 if label is None else int((label.groupby(subjects.to_numpy()).nunique() > 1).sum())
+
+
+def each_apart(ids: pd.Series, groups: pd.Series) -> pd.Series:
+    """Subjects for ids that stand for another person in each group."""
+    return (as_category(ids) + ", " + as_category(groups)).rename(str(ids.name))
 
 
 def _otherwise() -> str:
@@ -105,19 +117,17 @@ def _otherwise() -> str:
 def _taken(
     subjects: pd.Series, label: pd.Series | None, options: Settings, seen: str, *, sure: bool
 ) -> Grouping:
-    n_changing = _n_changing(subjects, label)
-    if label is not None and n_changing:
+    n_mixed = n_changing(subjects, label)
+    if label is not None and n_mixed:
         sure, name = False, quoted(label.name)
-        if 2 * n_changing >= subjects.nunique():
+        if 2 * n_mixed >= subjects.nunique():
             seen += f", and {name} changes within them"
         elif options.classes is None:
-            return _undecided(subjects, f"{seen}, but {name} changes in only {n_changing:,}")
+            return _undecided(subjects, f"{seen}, but {name} changes in only {n_mixed:,}")
         else:
             # More likely two people under one id than a study of change.
-            seen += f"; {n_changing:,} with several values of {name} count once for each"
-            subjects = (as_category(subjects) + ", " + as_category(label)).rename(
-                str(subjects.name)
-            )
+            seen += f"; {n_mixed:,} with several values of {name} count once for each"
+            subjects = each_apart(subjects, label)
     return Grouping(subjects, (Note(f"{seen}. {_otherwise()}", None if sure else DesignWarning),))
 
 
@@ -148,13 +158,19 @@ def _by_parts(ids: pd.Series, label: pd.Series | None, options: Settings) -> Gro
     )
     if not keeps_label:
         # A few large groups may as well be classes, sites or tasks.
-        if label is not None and not _n_changing(subjects, label):
+        if label is not None and not n_changing(subjects, label):
             return None
         if n_subjects**2 < len(ids):
             doubt = _undecided(subjects, seen, _pattern_for(subjects, ids))
             has_target = label is not None or options.matrix is not None
             return doubt if has_target else Grouping(None, tuple(filter(None, [doubt.untestable])))
-    return _taken(subjects, label, options, f"{seen}, so they are kept together", sure=False)
+    found = _taken(subjects, label, options, f"{seen}, so they are kept together", sure=False)
+    if not keeps_label and found.subjects is subjects:
+        pattern = _pattern_for(subjects, ids)
+        matches = (re.search(pattern, each) for each in spelled(ids))
+        if [match and match[0] for match in matches] == subjects.tolist():
+            return found._replace(pattern=pattern)
+    return found
 
 
 def _pattern_for(subjects: pd.Series, ids: pd.Series) -> str:

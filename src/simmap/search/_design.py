@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 
 # Smaller bins would leave few ways to shuffle, and larger ones some of the confounding.
 SUBJECTS_PER_BIN = 15
+# The halves of a smaller stratum, such as a matched pair, could hardly be shuffled.
+FEWEST_TO_SPLIT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +149,8 @@ def _expected_label(terms: Floats, target: Target) -> Floats:
 
 
 def _quantile_bins(values: Floats) -> Rows:
+    if len(values) < FEWEST_TO_SPLIT:
+        return np.zeros(len(values), np.intp)
     n_bins = max(2, len(values) // SUBJECTS_PER_BIN)
     levels, codes = np.unique(values, return_inverse=True)
     if len(levels) <= 2 * n_bins and len(values) >= 4 * len(levels):

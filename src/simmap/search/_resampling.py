@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from simmap._core.errors import InputError, check_count
 from simmap._core.features import Features
 from simmap._core.labels import Labels
+from simmap._core.notes import option
 from simmap.targets import ClassTarget, LabelledTarget, Target
 
 Rows = NDArray[np.intp]
@@ -99,7 +100,8 @@ class Subjects:
             if np.abs(own - first).max() > MATRIX_TOLERANCE * first.max():
                 raise InputError(
                     f"The target matrix varies within {self._name(row)}. Whole subjects are "
-                    "shuffled, so all of a subject's rows in the matrix must be equal."
+                    "shuffled, so all of a subject's rows in the matrix must be equal. "
+                    f"Loading the table with {option('per_subject', 'mean')} averages them."
                 )
 
     def _in_target_order(self, target: Target, rng: np.random.Generator, bins: Rows | None) -> Rows:

@@ -66,7 +66,13 @@ class Observations:
 
         is_difference = isinstance(self.design.target, ClassTarget)
         size, error, n_subjects = self._jackknife(feature, label, [], as_difference=is_difference)
-        ends = size + stdtrit(n_subjects - 1, 0.975) * error * np.array([0, -1, 1])
+        degrees = n_subjects - 1.0
+        if is_difference and not self.design.within:
+            # Welch's, since the spread of a class of three is hardly known.
+            n_own = self.labels[self.design.subjects.first_rows, label].sum()
+            sizes = np.maximum([n_own, n_subjects - n_own], 2)
+            degrees = np.sum(1 / sizes) ** 2 / np.sum(1 / sizes**2 / (sizes - 1))
+        ends = size + stdtrit(degrees, 0.975) * error * np.array([0, -1, 1])
         return Effect(*(ends if is_difference else np.tanh(ends)).tolist())
 
     def _jackknife(

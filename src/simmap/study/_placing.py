@@ -14,6 +14,7 @@ from simmap._core.features import Features
 from simmap._core.labels import Labels, distinct_ids, level_text
 from simmap._core.scaler import Scaler
 from simmap._core.wording import quoted
+from simmap.loading._names import loose
 from simmap.maps import SimilarityMap
 from simmap.search import SearchResult
 from simmap.search._adjustment import Covariates
@@ -49,6 +50,10 @@ class NewRows:
         categories = [name for name in covariates if name not in numbers]
         whose = [design.subjects.labels.name] * design.within
         frame = loading.read_new_rows(source, settings, names + numbers, categories + whose)
+        for name in categories:
+            levels = np.unique(covariates[name]).tolist()
+            spellings = {loose(level): level for level in levels}
+            frame[name] = [c if c in levels else spellings.get(loose(c), c) for c in frame[name]]
         values, terms = frame[names].to_numpy(np.float64), np.empty((len(frame), 0))
         if covariates:
             terms = design.covariates.terms(Covariates.of(frame[list(covariates)]))
@@ -174,7 +179,7 @@ def _centred(design: Design, values: Floats, subjects: pd.Series) -> Floats:
             means[code] = known[name]
         elif new.counts[code] == 1:
             raise InputError(
-                f"The study compares each subject with itself, and {quoted(name)} is new and has "
-                "one row. Give two or more rows of that subject together."
+                f"The study compares each subject with itself, and {quoted(name)} is not in it and "
+                "has one row. Give two or more rows of that subject together."
             )
     return values - means[new.codes]

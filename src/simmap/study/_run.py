@@ -1,5 +1,6 @@
 """The one runner of sizes x metrics and their tests."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 from simmap._core.errors import InputError, check_count
 from simmap._core.files import PathLike, check_output
 from simmap._core.metrics import DEFAULT_METRICS
-from simmap._core.notes import DesignWarning, Note, option, warn
+from simmap._core.notes import DesignWarning, Note, SimmapWarning, option, warn
 from simmap._core.progress import Progress, announce
 from simmap._core.results import Settings
 from simmap._core.seeds import RngLike, draw_seed
@@ -89,7 +90,10 @@ def run_study(
     if checkpoint is not None:
         check_output(checkpoint, data.inputs)
     is_current = defaults_of(checkpoint) == DEFAULTS
-    design, rows, notes = design_of(data, adjusts_strata=is_current)
+    if not is_current and data._as_of_0_1:
+        with warnings.catch_warnings(action="ignore", category=SimmapWarning):
+            data = data._as_of_0_1()
+    design, rows, notes = design_of(data, as_of_0_1=not is_current)
     options["include"] = _included(data, options.get("include", ()))
     given = SearchOptions.of(data.features.names, **options)
     if not is_current:
@@ -131,7 +135,8 @@ def _asked(
     if not (isinstance(sizes, str) and sizes == "auto"):
         each = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
         sizes = tuple(dict.fromkeys(check_count("sizes", size) for size in each))
-    metrics = tuple(dict.fromkeys(metrics.split(",") if isinstance(metrics, str) else metrics))
+    metrics = metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
+    metrics = tuple(dict.fromkeys(metrics))
     if not (sizes and metrics):
         raise InputError("A study needs at least one size and one metric.")
     return Settings(

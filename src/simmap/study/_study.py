@@ -19,6 +19,7 @@ from simmap._core.results import FORMAT, NOT_MATHS, Result, Settings, notebook_h
 from simmap._core.storage import Record, stored_numbers, stored_value, write_document
 from simmap._core.stored_rows import labels_record, stored_labels, stored_target, target_record
 from simmap.loading import Dataset
+from simmap.loading._new_rows import check_saved
 from simmap.maps import SimilarityMap
 from simmap.search import HeldOutResult, PermutationResult, SearchResult, StabilityResult
 from simmap.search._adjustment import Covariates
@@ -137,11 +138,20 @@ class Study(Result):
         }
         return pd.DataFrame(columns, index=self.design.given.index)
 
-    def place(self, new_rows: Any) -> pd.DataFrame:
+    def place(
+        self,
+        new_rows: Any,
+        *,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        header_row: int | None = None,
+    ) -> pd.DataFrame:
         """Judge new rows by the study's own scaling, adjustment and map, none of which they move.
 
         Args:
-            new_rows: A path or a frame, with the chosen features and any covariates.
+            new_rows: A path, a frame or one row, with the chosen features and any covariates.
+            encoding: As in `read_table`, like `decimal` and `header_row`, for a file that differs
+                in these from the study's own.
 
         Returns:
             A frame with a row for each: the `prediction`; its `score`, which is positive for the
@@ -149,7 +159,12 @@ class Study(Result):
             features that it is `set_apart_by`; whether it is `unusual`, and so unlike anything
             that the prediction rests on; and its `position` among the rows of the map.
         """
-        return NewRows.read(new_rows, self.chosen, self.best, self.table_settings).to_frame()
+        settings = self._reading(encoding=encoding, decimal=decimal, header_row=header_row)
+        return NewRows.read(new_rows, self.chosen, self.best, settings).to_frame()
+
+    def _reading(self, **form: Any) -> Settings:
+        told = {name: value for name, value in form.items() if value is not None}
+        return Settings(**{**self.table_settings, **told})
 
     @property
     def score_meaning(self) -> str:
@@ -263,7 +278,7 @@ class Study(Result):
         settings: Record = {
             k: tuple(v) if isinstance(v, list) else v for k, v in record["settings"].items()
         }
-        return cls(
+        study = cls(
             **parts,
             name=stored_value(record, "name", str),
             settings=Settings(**settings | {"rng": int(settings["rng"])}),
@@ -280,3 +295,14 @@ class Study(Result):
             covariates_score=record["covariates_score"]
             and stored_value(record, "covariates_score", float),
         )
+        study._check_restored()
+        return study
+
+    def _check_restored(self) -> None:
+        """Parts that do not fit together must fail now, while the file can be blamed."""
+        if self.n_as_good is not None:
+            check_count("n_as_good", self.n_as_good, 0, self.tests[0].n_permutations)
+        if self.held_out is not None and len(self.held_out.folds) != len(self.design.target):
+            raise ValueError("'held_out' has the wrong length")
+        check_saved(self.table_settings)
+        repr(self)

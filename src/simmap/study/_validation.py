@@ -120,7 +120,7 @@ class HeldOutChoice(HeldOutResult):
 
 def _interval(folds: Folds, evidence: Floats, scores: Floats) -> tuple[float, float]:
     design, score = folds.design, float(np.nanmean(scores))
-    scored, n_units = np.flatnonzero(~np.isnan(scores)), n_independent(folds.design)
+    scored, n_units = np.flatnonzero(~np.isnan(scores)), float(n_independent(design))
     if evidence.shape[1]:
         rng, means = np.random.default_rng([folds.seed, 1]), []
         for _ in range(N_REWEIGHTINGS // AT_A_TIME):
@@ -142,6 +142,10 @@ def _interval(folds: Folds, evidence: Floats, scores: Floats) -> tuple[float, fl
         error = max(np.sqrt(variance) / (1 - score**2), 1 / np.sqrt(max(n_units - 3, 1)))
         low, high = np.tanh(np.arctanh(score) + Z_95 * error * np.array([-1, 1]))
         return float(low), float(high)
+    if not design.within:
+        # An AUC rests mostly on its smaller class. Equal classes count in full.
+        sizes = np.bincount(design.target.labels.codes[design.subjects.first_rows])
+        n_units = len(sizes) ** 2 / np.sum(1 / np.maximum(sizes, 1))
     # Wilson's interval, which keeps a width at an AUC of 1, where reweighting changes nothing.
     n = min(score * (1 - score) / variance, n_units) if variance > 0 and 0 < score < 1 else n_units
     shift, width = (
