@@ -1,8 +1,11 @@
 """Magnitude searches under many shuffles of two classes, which share one walk over the subsets."""
 
+import platform
+
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._kernels import dispatch
 from simmap._kernels.search import norm_shuffles
 from simmap._kernels.search.front import SearchProblem
 from simmap.search._directions import falling_columns
@@ -21,6 +24,11 @@ def can_share_norms(objective: Objective, target: Target) -> bool:
     if not isinstance(target, ClassTarget) or len(target) > norm_shuffles.MOST_ROWS:
         return False
     return len(target.labels.counts) == 2 and bool(target.labels.counts.min() >= 2)
+
+
+def has_byte_lookup() -> bool:
+    """The shared walk rests on this instruction, and is slower than separate searches without."""
+    return dispatch.active() != "baseline" or platform.machine().lower() in ("aarch64", "arm64")
 
 
 def sharing_norms(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simmap._kernels.runtime import thread_count
 from simmap._kernels.search.shuffled import search_shuffles, share_seconds
-from simmap.search._magnitude_shuffles import can_share_norms, sharing_norms
+from simmap.search._magnitude_shuffles import can_share_norms, has_byte_lookup, sharing_norms
 from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS, Scanner, can_prune, table_bytes
 from simmap.search._short_searches import Columns, can_search_each, kernel_labels, searching_each
@@ -89,13 +89,13 @@ def _of_group(
     shares_norms: bool,
 ) -> tuple[Floats, Floats]:
     # The first two ways give the first subset's error, and the last two a climb's. So the number
-    # of shuffles may only choose within a pair.
+    # of shuffles, and the processor, may only choose within a pair.
     question = objective, size, targets, steps, n_threads
     is_short = objective.count(size) * len(objective.target) <= SHORT_SEARCH
-    goes_alone = is_short and len(targets) < FEWEST_TO_SHARE_NORMS
+    goes_alone = not has_byte_lookup() or (is_short and len(targets) < FEWEST_TO_SHARE_NORMS)
     if shares_norms and not goes_alone and (found := sharing_norms(*question)):
         return found
-    if is_short and (shares_norms or objective.orients) and can_search_each(objective):
+    if shares_norms or (is_short and objective.orients and can_search_each(objective)):
         return searching_each(*question)
     if _can_relabel(objective, size, len(targets), n_threads):
         return _side_by_side(*question)

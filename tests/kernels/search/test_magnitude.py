@@ -125,6 +125,7 @@ def proofs(monkeypatch):
 
     monkeypatch.setattr(norm_shuffles, "lowest_errors", counted)
     monkeypatch.setattr(_shuffled, "FEWEST_TO_SHARE_NORMS", 2)
+    monkeypatch.setattr(_shuffled, "has_byte_lookup", lambda: True)
     return counts
 
 
