@@ -27,13 +27,13 @@ def print_row(result: ClusterAnalysis, *settings: str) -> None:
     cells = [
         *settings,
         f"{result.features.n_samples:,}",
-        {True: "yes", False: "no", None: "unknown"}[result.clustered],
+        {True: f"into {result.n_clusters}", False: "no", None: "unknown"}[result.clustered],
         str(result.minimum),
         str(np.sum(np.diff(curve) < 0)),
         f"{curve[-1] / curve.min():.1f}",
         f"{variances[-2:].sum() / variances.sum():.0%}",
     ]
-    print("|", " | ".join(cells), "|", flush=True)
+    print("|", " | ".join(cells), "|", *result.gaps[:1], flush=True)
 
 
 @click.command(help=__doc__)

@@ -83,6 +83,12 @@ def test_three_groups_in_a_triangle_are_no_bend(rng):
     assert sum(analyze_clusters(X, 2, rng=0).n_clusters == 3 for X in tables) >= 5
 
 
+def test_a_column_that_is_a_sign_in_all_but_a_few_rows_is_taken_for_binary(rng):
+    X = shapes.gaussian(rng, 300, 20)
+    X[:, 0] = np.round(20 * np.tanh(30 * X[:, 0]), 3)
+    assert verdict(X) is False
+
+
 def test_a_group_on_the_floor_of_a_scale_counts_if_it_stands_apart(rng):
     assert verdict(np.r_[np.zeros(100), rng.normal(30, 5, 100)][:, None]) is True
 

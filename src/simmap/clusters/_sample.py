@@ -22,6 +22,7 @@ COPY_EXCESS = 10
 ROUNDING = 1e-11
 # Fewer heaps of equal values are no sign of a grid.
 _FEWEST_HEAPS = 5
+_AT_LIMIT, _LIMIT_PILE, _MOSTLY = 0.05, 0.05, 0.8
 # A pile of equal values that holds a smaller share of the rows cannot make a peak.
 _SMALLEST_PILE, _ROWS_FOR_PILES = 0.008, 2000
 
@@ -218,7 +219,15 @@ def _spread_ties(column: Floats, rng: np.random.Generator) -> tuple[float, float
     # A rare flag is scattered far wider than it varies, and would drown the other columns.
     shrinkage = ordered.std() / (column.std() or 1)
     column *= shrinkage
-    return float(np.median(below + above) * shrinkage), shrinkage, len(levels)
+    return float(np.median(below + above) * shrinkage), shrinkage, _n_values(levels, counts)
+
+
+def _n_values(levels: Floats, counts: Positions) -> int:
+    """How many values a column has. One that is mostly pinned at its two limits is a sign."""
+    shares, places = counts / counts.sum(), (levels - levels[0]) / np.ptp(levels)
+    at_limits = shares[np.minimum(places, 1 - places) < _AT_LIMIT].sum()
+    pinned = min(shares[0], shares[-1]) >= _LIMIT_PILE and at_limits > _MOSTLY
+    return 2 if pinned else len(levels)
 
 
 def _heaps(levels: Floats, counts: Positions) -> tuple[Floats, Floats]:
