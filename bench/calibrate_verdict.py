@@ -143,9 +143,10 @@ def dip_test(X, seed):
 
 
 def isosplit(X, seed):
+    """With a little noise added, since it aborts the process on rows that lie in a plane."""
     from isosplit6 import isosplit6
 
-    return isosplit6(np.ascontiguousarray(X))
+    return isosplit6(X + 0.001 * np.random.default_rng(seed).normal(size=X.shape))
 
 
 def hdbscan(X, seed):

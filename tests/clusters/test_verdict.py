@@ -124,7 +124,8 @@ def test_awkward_values_change_neither_verdict(rng, spoil, scale):
 )
 def test_public_sets_get_their_true_count(name, count):
     X = np.loadtxt(data_file(f"clustering/{name}.txt"))
-    assert analyze_clusters(X, 2, scale="none", rng=0).n_clusters == count
+    for seed in range(2):
+        assert analyze_clusters(X, 2, scale="none", rng=seed).n_clusters == count
 
 
 def test_golfball_is_not_clustered():

@@ -20,7 +20,7 @@ _OWN_SPREAD = 0.02
 _N_AHEAD, _N_STRETCHES = 4, 6
 # A folded piece keeps about this share of a line's mean count, and a valley with a quarter of
 # that is as good as empty. A neck falls to the same share of its peaks.
-_THINNEST_RIDGE = 1 / 3
+_THINNEST_RIDGE, _NECK_IN_A_PLANE = 1 / 3, 1 / 2
 # Depths in standard errors. The second is higher, as a ridge's width is estimated too; and as
 # that estimate is rough, it is measured from this share of the peak.
 _BELOW_ANY_RIDGE, _BELOW_THIS_RIDGE, _MARGIN = 3.2, 4.0, 0.75
@@ -40,7 +40,9 @@ def is_bend(
     if bottom < ridge / 4 and depth(ridge, bottom) > _BELOW_ANY_RIDGE:
         return False
     # A ridge is longer than the folds are thick. A short, deep valley is a neck between two parts.
-    if valley.narrow and depth(_THINNEST_RIDGE * peak, bottom) > _BELOW_ANY_RIDGE:
+    # With a third direction to turn in, a coil can look the same, so the neck must be thinner.
+    neck = _NECK_IN_A_PLANE if sample.points.shape[1] <= 2 and not suspected else _THINNEST_RIDGE
+    if valley.narrow and depth(neck * peak, bottom) > _BELOW_ANY_RIDGE:
         return False
     rows = sample.evenly(share)[: np.clip(_MOST_VALUES // len(others), _ENOUGH_ROWS, _MOST_ROWS)]
     rows = rows[x[rows].argsort()]

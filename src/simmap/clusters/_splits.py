@@ -171,5 +171,6 @@ def among_hills(survey: Survey, standard: Standard) -> Split | None:
         float(log_ndtr(-depth)) - log(_HILLS),
         labels.max() + 1,
         lambda table: labels[landscape.tree.query(survey.in_frame(table))[1]],
-        of_hills=True,
+        # If the landscape held only some of the rows, a group's own may show more.
+        of_hills=2 * len(labels) > survey.sample.n_units,
     )
