@@ -114,3 +114,10 @@ def test_rows_are_averaged_within_each_subject_and_label(load):
         load(frame, classes="status", per_subject="mean", adjust="phase")
     with pytest.raises(InputError, match="needs subjects"):
         load(frame.drop(columns="file"), classes="status", per_subject="mean")
+
+
+def test_means_of_more_rows_in_one_class_are_warned_of(load):
+    frame = table("P{n}")
+    for rows, is_uneven in (frame, False), (frame[(SPEAKERS < 4) | (frame.index % 5 == 0)], True):
+        notes = load(rows, classes="status", per_subject="mean").notes
+        assert ("Leave out per_subject" in notes[-1]) == is_uneven

@@ -8,6 +8,8 @@ import pytest
 
 from simmap import InputError, load_dataset, load_result, run_study
 from simmap.cli import main
+from simmap.datasets import synthetic_cohort
+from simmap.search._scoring import surprises
 
 QUICK = {"sizes": 1, "metrics": "magnitude", "n_permutations": 19}
 BARE = {**QUICK, "n_permutations": 0, "n_folds": 0}
@@ -148,3 +150,17 @@ def test_a_damaged_study_is_refused_when_it_is_opened_or_else_works(table, tmp_p
         except Exception as error:
             crashes.append((outer, key, part[key], repr(error)))
     assert not crashes
+
+
+def test_one_outlier_does_not_hide_a_clear_effect():
+    data = load_dataset(synthetic_cohort(), classes="group", exclude="severity")
+    effects = run_study(data, **BARE | {"sizes": 3}, include="jitter_percent").effects()
+    assert effects.loc["jitter_percent", "ci_low"] > 1
+    assert not effects.loc["jitter_percent", "passenger"]
+
+
+def test_a_score_is_judged_apart_from_all_that_the_covariates_say_of_it(table):
+    table["s"] = table["age"] + 5 * table["b"]
+    design = run_study(load_dataset(table, graded="s", adjust="age"), **BARE).design
+    assert abs(np.corrcoef(surprises(design)[:, 0], table["age"])[0, 1]) < 1e-9
+    assert np.corrcoef(surprises(design)[:, 0], table["b"])[0, 1] > 0.7

@@ -7,11 +7,14 @@ import pandas as pd
 
 from simmap._core.errors import InputError
 from simmap._core.features import Features
-from simmap._core.notes import Note, option
+from simmap._core.notes import DesignWarning, Note, option
 from simmap._core.wording import counted, quoted
 from simmap.io._columns import holds_numbers
 from simmap.loading._dataset import Dataset
-from simmap.targets import LabelledTarget, MatrixTarget, from_matrix
+from simmap.targets import ClassTarget, LabelledTarget, MatrixTarget, Target, from_matrix
+
+# Means of this many times more rows are steadier by enough for a map to show it.
+UNEVEN_COUNTS = 2
 
 
 def averaged(data: Dataset) -> Dataset:
@@ -69,5 +72,19 @@ def averaged(data: Dataset) -> Dataset:
         ids=(first(subjects),),
         row_numbers=data.row_numbers[firsts],
         ordered=False,
-        notes=(*data.notes, Note(note)),
+        notes=(*data.notes, Note(note), *_uneven_counts(target, np.bincount(groups))),
     )
+
+
+def _uneven_counts(target: Target | None, counts: np.ndarray) -> list[Note]:
+    if not isinstance(target, ClassTarget):
+        return []
+    usual = target.labels.counts / np.bincount(target.labels.codes, 1 / counts)
+    if usual.max() < UNEVEN_COUNTS * usual.min():
+        return []
+    text = (
+        f"One class averages about {usual.max():.0f} rows a subject and another {usual.min():.0f}. "
+        "Means of more rows vary less, and that alone can tell the classes apart. "
+        f"Leave out {option('per_subject')}, which no test needs."
+    )
+    return [Note(text, DesignWarning)]

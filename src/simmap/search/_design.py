@@ -99,6 +99,11 @@ class Design:
             units
         ]
 
+    @cached_property
+    def trends_in_bins(self) -> Floats:
+        """Orthonormal columns that span what the bins leave of the terms."""
+        return basis_of(self.terms - group_means(self.terms, self.bins)[self.bins])
+
     def for_shuffles(self) -> tuple[Features, Shuffles | Relabellings]:
         """The rows that a permutation test searches, and the shuffles of their target."""
         if not self.within:

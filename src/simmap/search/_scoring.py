@@ -25,7 +25,11 @@ def surprises(design: Design) -> Floats:
     that merely follows the covariates can tell them apart.
     """
     labels = label_columns(design.target)
-    return labels - group_means(labels, design.bins)[design.bins]
+    labels = labels - group_means(labels, design.bins)[design.bins]
+    if isinstance(design.target, ClassTarget) or not design.covariates:
+        return labels
+    # A score follows the covariates within a bin too, and features' spreads may do the same.
+    return labels - design.trends_in_bins @ (design.trends_in_bins.T @ labels)
 
 
 def label_scores(

@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 # A value further from the median than this many times the 10-90% range is held there. Normal data
 # never gets that far (7.7 SD).
 FENCE = 3
+# About a class's own median it may stand closer (3.8 SD), since no effect lies between.
+CLASS_FENCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,16 @@ class Observations:
     @classmethod
     def of(cls, design: Design, columns: Rows) -> Self:
         target, codes = design.target, design.subjects.codes
-        values = design.centred(_fenced(design.given.values[:, columns]))
+        given = design.given.values.take(columns, axis=1)
         if isinstance(target, ClassTarget):
+            for members in label_columns(target).T > 0:
+                given[members] = _fenced(given[members], CLASS_FENCE)
+            values = design.centred(given)
             return cls(
                 design, values, design.centred(label_columns(target)), design.terms, codes[None]
             )
         if isinstance(target, GradedTarget):
+            values = design.centred(_fenced(given))
             ranks = np.column_stack([average_ranks(column) for column in values.T])
             return cls(design, ranks, label_columns(target), design.terms, codes[None])
         some = np.arange(0, len(codes), 1 + len(codes) // MOST_PAIRED_ROWS)
@@ -111,9 +117,9 @@ class Observations:
         )
 
 
-def _fenced(values: Floats) -> Floats:
+def _fenced(values: Floats, fence: float = FENCE) -> Floats:
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], axis=0)
-    reach = np.where(high > low, FENCE * (high - low), np.inf)
+    reach = np.where(high > low, fence * (high - low), np.inf)
     return np.clip(values, middle - reach, middle + reach)
 
 
