@@ -2,7 +2,7 @@ project(
   'simmap',
   'c',
   'cython',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.5',
   default_options: ['buildtype=release', 'c_std=c11'],
 )
