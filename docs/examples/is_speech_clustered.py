@@ -1,4 +1,4 @@
-"""Rebuild the table and figures of is-speech-clustered.md.
+"""Rebuild the figures of is-speech-clustered.md, and print each setting's results.
 
 python docs/examples/is_speech_clustered.py DATA_FOLDER
 """
