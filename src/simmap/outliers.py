@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, check_count
 from simmap._core.labels import Labels, distinct_ids, read_only
 from simmap._core.results import Result, Settings
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Outliers", "explain_outliers"]
 
-Array = NDArray[np.float64]
 
 SMALLEST_CLASS = 3
 # A median over this many classmates is steady, and keeps the cost linear in the rows.
@@ -62,11 +62,11 @@ class Outliers(Result):
     rows: NDArray[np.intp]
     row_labels: tuple[str, ...]
     classes: tuple[object, ...]
-    map_scores: Array
-    value_scores: Array
+    map_scores: Floats
+    value_scores: Floats
     features: tuple[tuple[str, ...], ...]
-    values: Array
-    typical: Array
+    values: Floats
+    typical: Floats
     skipped_classes: tuple[object, ...]
     labels_name: str
     metric: str
@@ -78,7 +78,7 @@ class Outliers(Result):
         return Settings(metric=self.metric, scale=self.scale, labels=self.labels_name)
 
     @property
-    def scores(self) -> Array:
+    def scores(self) -> Floats:
         """What the samples are ranked by: the larger of their two scores."""
         return np.maximum(self.map_scores, self.value_scores)
 
@@ -240,7 +240,7 @@ def _classes(similarity_map: SimilarityMap, labels: ArrayLike | Labels | None) -
     return Labels("class", np.array(["all"]), np.zeros(len(similarity_map), np.intp))
 
 
-def _median_distances(similarity_map: SimilarityMap, positions: NDArray[np.intp]) -> Array:
+def _median_distances(similarity_map: SimilarityMap, positions: NDArray[np.intp]) -> Floats:
     """Each of these samples' median map value against the others."""
     classmates = positions
     if len(positions) > MOST_CLASSMATES:
@@ -256,13 +256,13 @@ def _median_distances(similarity_map: SimilarityMap, positions: NDArray[np.intp]
     return medians
 
 
-def _medians(values: Array) -> Array:
+def _medians(values: Floats) -> Floats:
     """Each column's median. NumPy's vectorised sort is quicker than its `median`."""
     ordered = np.sort(values, axis=0)
     return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
-def _deviations(values: Array) -> tuple[Array, Array, Array]:
+def _deviations(values: Floats) -> tuple[Floats, Floats, Floats]:
     """Each column's median and robust standard deviation, and each row's farthest value in them."""
     columns = values.T.copy()
     medians = _medians(columns.T)
@@ -278,7 +278,7 @@ def _deviations(values: Array) -> tuple[Array, Array, Array]:
     return medians, spreads, gaps.max(axis=0)
 
 
-def _scores(by_class: list[Array]) -> Array:
+def _scores(by_class: list[Floats]) -> Floats:
     """Robust z-scores of distances. On logarithms, tight and loose classes share one spread."""
     excesses = []
     for distances in by_class:
@@ -289,22 +289,22 @@ def _scores(by_class: list[Array]) -> Array:
     return excess / max(np.quantile(excess, 0.75) / NORMAL_QUARTILE, LEAST_SPREAD)
 
 
-def _shares(scaled: Array, metric: str) -> Array:
+def _shares(scaled: Floats, metric: str) -> Floats:
     """Each feature's part in each sample's distance from the middle of these samples."""
     ways = {"cosine": _angle_shares, "magnitude": _norm_shares, "euclidean": _gap_shares}
     return ways[metric](scaled)
 
 
-def _gap_shares(scaled: Array) -> Array:
+def _gap_shares(scaled: Floats) -> Floats:
     return (scaled - _medians(scaled)) ** 2
 
 
-def _angle_shares(scaled: Array) -> Array:
+def _angle_shares(scaled: Floats) -> Floats:
     norms = np.linalg.norm(scaled, axis=1, keepdims=True)
     return _gap_shares(scaled / np.where(norms > 0, norms, 1))
 
 
-def _norm_shares(scaled: Array) -> Array:
+def _norm_shares(scaled: Floats) -> Floats:
     squares = scaled**2
     squared_norms = squares.sum(axis=1, keepdims=True)
     return np.sign(squared_norms - np.median(squared_norms)) * (squares - _medians(squares))

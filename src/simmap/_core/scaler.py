@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import check_choice
 from simmap._core.metrics import SCALES
 from simmap._kernels.pairwise.maps import scale_rows
-
-Floats = NDArray[np.float64]
 
 # Scaled values below this are rounding noise, which cosine would turn into a direction.
 NOISE = 1e-12

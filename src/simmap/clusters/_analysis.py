@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.errors import check_count
 from simmap._core.features import Features, TableLike
 from simmap._core.labels import read_only
@@ -21,7 +22,7 @@ from simmap._core.wording import counted
 from simmap.clusters._gaps import Gap, describe_gaps
 from simmap.clusters._groups import MIN_LEVELS, MIN_UNITS, SIGNIFICANCE, GapTest, find_groups
 from simmap.clusters._kmeans import sweep
-from simmap.clusters._sample import Floats, Positions, Sample, squares
+from simmap.clusters._sample import Sample, squares
 from simmap.clusters._solutions import (
     Clustering,
     Sweep,

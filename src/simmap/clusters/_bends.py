@@ -7,7 +7,8 @@ between them. Those valleys are crossed by a narrow ridge, which shows in a seco
 import numpy as np
 from scipy.special import chdtrc, digamma, ndtr
 
-from simmap.clusters._sample import Floats, Positions, Sample, product
+from simmap._core.arrays import Floats, Positions
+from simmap.clusters._sample import Sample, product
 from simmap.clusters._valleys import Valley, depth
 
 # The chance that one sign of a bend shows, in any direction, between two plain groups.

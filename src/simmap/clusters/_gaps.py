@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.features import Features
 from simmap._core.labels import read_only
 from simmap._core.wording import listed, quoted
-from simmap.clusters._sample import Floats, Positions
 
 _MOST_ROWS, _N_CANDIDATES, _MOST_NAMED = 2000, 5, 5
 # Shares of a cluster on the wrong side of the best cut: what one feature may lose to a

@@ -10,11 +10,12 @@ from math import ceil, exp
 
 import numpy as np
 
+from simmap._core.arrays import Flags, Positions
 from simmap._kernels.runtime import thread_count
 from simmap.clusters._hills import Standard
 from simmap.clusters._kmeans import sweep
 from simmap.clusters._projections import FEW_DIMENSIONS
-from simmap.clusters._sample import Flags, Positions, Sample, product, squares
+from simmap.clusters._sample import Sample, product, squares
 from simmap.clusters._solutions import f_ratios, nearest_centroids
 from simmap.clusters._splits import (
     FOR_COUNTING,

@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from simmap.clusters._sample import Flags, Floats, Positions
+from simmap._core.arrays import Flags, Floats, Positions
 from simmap.clusters._valleys import depth
 
 _N_LINKS, _N_UPHILL = 10, 5

@@ -6,7 +6,8 @@ adds little to the chance of finding one.
 
 import numpy as np
 
-from simmap.clusters._sample import Floats, product
+from simmap._core.arrays import Floats
+from simmap.clusters._sample import product
 from simmap.clusters._valleys import bulk
 
 N_AXES, FEW_DIMENSIONS = 8, 3

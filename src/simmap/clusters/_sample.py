@@ -5,11 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Positions = NDArray[np.intp]
+from simmap._core.arrays import Flags, Floats, Positions
 
 # More rows than these add time and next to no power.
 _ENOUGH_ROWS, _MOST_ROWS, _MOST_VALUES = 2000, 200_000, 3_000_000

@@ -8,10 +8,11 @@ from math import log
 import numpy as np
 from scipy.special import log_ndtr
 
+from simmap._core.arrays import Flags, Floats, Positions
 from simmap.clusters._bends import is_bend
 from simmap.clusters._hills import Standard
 from simmap.clusters._kmeans import gla, random_swap
-from simmap.clusters._sample import Flags, Floats, Positions, Sample, product, squares
+from simmap.clusters._sample import Sample, product, squares
 from simmap.clusters._solutions import nearest_centroids
 from simmap.clusters._survey import FITTING_ROWS, Survey
 from simmap.clusters._valleys import Profiles

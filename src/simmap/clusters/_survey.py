@@ -5,11 +5,12 @@ from math import log
 
 import numpy as np
 
+from simmap._core.arrays import Floats, Positions
 from simmap.clusters._bends import is_bend
 from simmap.clusters._hills import Landscape
 from simmap.clusters._kmeans import random_swap
 from simmap.clusters._projections import FEW_DIMENSIONS, N_AXES, directions, principal_axes, tamed
-from simmap.clusters._sample import Floats, Positions, Sample, product, squares
+from simmap.clusters._sample import Sample, product, squares
 from simmap.clusters._valleys import Profiles
 
 FEWEST_UNITS = 20

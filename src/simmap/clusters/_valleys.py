@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import log_ndtr
 
-from simmap.clusters._sample import Flags, Floats, Sample
+from simmap._core.arrays import Flags, Floats
+from simmap.clusters._sample import Sample
 
 # The bulk of a line leaves out a few rows at each end, so that strays do not set its length.
 _FEWEST_STRAYS, _STRAY_SHARE, _PADDING = 2, 0.002, 0.25

@@ -12,12 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Flags, Floats, Positions
 from simmap._core.errors import InputError
 from simmap._core.wording import numbered, quoted
-
-Array = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Positions = NDArray[np.intp]
 
 # How much of a table is looked at. A longer one than TALL was not written by hand, and gets only
 # the look for means and totals of all its rows.
@@ -81,7 +78,7 @@ def _summaries_in(frame: pd.DataFrame, numeric: list[int]) -> list[int]:
     return found or sorted(n_rows - 1 - at for at in from_top)
 
 
-def _varied_columns(frame: pd.DataFrame, numeric: list[int]) -> Array:
+def _varied_columns(frame: pd.DataFrame, numeric: list[int]) -> Floats:
     """Some columns of measurements, a row each. From the right, to pass over ids and codes."""
     wanted = TALL_COLUMNS if len(frame) > TALL else COLUMNS
     columns = []
@@ -109,10 +106,10 @@ def _groups(frame: pd.DataFrame) -> Flags:
     return np.array(groups)
 
 
-def _statistics(values: Array, cuts: Positions) -> Array:
+def _statistics(values: Floats, cuts: Positions) -> Floats:
     """Each statistic of values[..., :cut], for each of the rising cuts along the last axis."""
 
-    def running(ufunc: np.ufunc, terms: NDArray[np.generic]) -> Array:
+    def running(ufunc: np.ufunc, terms: NDArray[np.generic]) -> Floats:
         parts = ufunc.reduceat(terms[..., : cuts[-1]], [0, *cuts[:-1]], axis=-1, dtype=np.float64)
         return ufunc.accumulate(parts, axis=-1)
 
@@ -136,7 +133,7 @@ def _statistics(values: Array, cuts: Positions) -> Array:
     )
 
 
-def _last_digit(values: Array) -> Array:
+def _last_digit(values: Floats) -> Floats:
     """The unit of the last digit that each number was written with; the seventh at the finest."""
     size = 10.0 ** np.floor(np.log10(np.abs(values) + (values == 0)))
     unit = size * 1e-6
@@ -146,7 +143,7 @@ def _last_digit(values: Array) -> Array:
     return np.minimum(unit, np.maximum(1, size * 1e-6))
 
 
-def _own_shares(values: Array) -> Array:
+def _own_shares(values: Floats) -> Floats:
     """The share of each column's spread that those before it leave open: a copy tells nothing."""
     # Clipped, since a row of totals would make all columns look alike.
     low, middle, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=1, keepdims=True)
@@ -160,7 +157,7 @@ def _own_shares(values: Array) -> Array:
 class _Search:
     """`values` has a row for each column of the table."""
 
-    def __init__(self, values: Array, labels: pd.DataFrame) -> None:
+    def __init__(self, values: Floats, labels: pd.DataFrame) -> None:
         self.values, self.labels, self.n_rows = values, labels, values.shape[1]
 
     def all_rows(self, groups: Flags) -> list[int]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Positions
 from simmap._core.errors import InputError
 from simmap._core.notes import Note, option
 from simmap._core.results import Settings
@@ -25,8 +26,6 @@ from simmap.loading._meta import id_form
 from simmap.loading._tables import path_of, spelled
 from simmap.targets import MatrixTarget, from_matrix
 
-Rows = NDArray[np.intp]
-
 
 class _Matrix(NamedTuple):
     values: NDArray[np.float64]
@@ -35,7 +34,7 @@ class _Matrix(NamedTuple):
 
 
 def matrix_target(
-    options: Settings, table: Table, rows: Rows, ids: Sequence[str]
+    options: Settings, table: Table, rows: Positions, ids: Sequence[str]
 ) -> tuple[MatrixTarget, list[Note]]:
     """The target for these row positions of the whole table, and a note on how they pair."""
     path, size = path_of(options.matrix), len(table.frame)
@@ -148,7 +147,12 @@ def _numbers(frame: pd.DataFrame, table: Table, source: Source) -> NDArray[np.fl
 
 
 def _paired(
-    matrix: _Matrix, table: Table, rows: Rows, ids: Sequence[str], options: Settings, source: Source
+    matrix: _Matrix,
+    table: Table,
+    rows: Positions,
+    ids: Sequence[str],
+    options: Settings,
+    source: Source,
 ) -> tuple[NDArray[np.float64], str]:
     keys = _keys(table, ids, rows, is_frame=path_of(options.source[0]) is None)
     down, across = (_order(names, keys, rows) for names in (matrix.down, matrix.across))
@@ -183,7 +187,9 @@ def _paired(
     return matrix.values if whole else matrix.values[np.ix_(rows, rows)], "position"
 
 
-def _keys(table: Table, ids: Sequence[str], rows: Rows, *, is_frame: bool) -> dict[str, list[str]]:
+def _keys(
+    table: Table, ids: Sequence[str], rows: Positions, *, is_frame: bool
+) -> dict[str, list[str]]:
     """The columns that could name the rows: the ids, and any other without repeats."""
     frame = table.frame
     head = frame.iloc[:5].select_dtypes("float")
@@ -195,8 +201,8 @@ def _keys(table: Table, ids: Sequence[str], rows: Rows, *, is_frame: bool) -> di
 
 
 def _order(
-    names: list[str] | None, keys: dict[str, list[str]], rows: Rows
-) -> tuple[str, Rows] | None:
+    names: list[str] | None, keys: dict[str, list[str]], rows: Positions
+) -> tuple[str, Positions] | None:
     """The first key whose every value is among the names, and where each of them is."""
     if names is None:
         return None

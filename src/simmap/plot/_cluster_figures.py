@@ -11,13 +11,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, check_choice, check_count
 from simmap.clusters import ClusterAnalysis, Gap
 from simmap.plot._common import INK, PALETTE, SMALL, check_result, class_colours, round_ticks, tidy
 from simmap.plot._lettering import literal, shown
 from simmap.plot._sheet import Sheet, panel
 
-Floats = NDArray[np.float64]
 Runs = ClusterAnalysis | Sequence[ClusterAnalysis] | Mapping[str, ClusterAnalysis]
 
 CURVE_SIZE, VIEW_SIZE = (4.6, 3.2), (3.6, 3.2)

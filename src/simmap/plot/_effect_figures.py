@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.labels import Labels, level_text
 from simmap.plot._common import (
     BLUE,
@@ -29,8 +29,6 @@ from simmap.search._design import Design
 from simmap.search._resampling import group_means
 from simmap.study import Study
 from simmap.targets import ClassTarget, LabelledTarget
-
-Floats = NDArray[np.float64]
 
 SIZE = (2.7, 2.3)
 # Past this many times the 5-95% range from the median, a value would flatten all the others.

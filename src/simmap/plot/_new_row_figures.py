@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.labels import class_name, level_text
 from simmap._core.notes import option
@@ -35,8 +35,6 @@ from simmap.search import HeldOutResult
 from simmap.search._scoring import surprises
 from simmap.study import Study
 from simmap.targets import ClassTarget, LabelledTarget
-
-Floats = NDArray[np.float64]
 
 SIZE = (2.7, 2.7)
 FALSE_ALARM_RATES = np.linspace(0, 1, 1001)

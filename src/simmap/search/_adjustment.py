@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.features import winsor_share
 from simmap._core.wording import listed, quoted
-
-Floats = NDArray[np.float64]
 
 # Each refit leaves about a twentieth of the tilt that pulling wild values in gave the last.
 REFITS = 2

@@ -5,16 +5,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.features import Features
 from simmap._core.labels import Labels, average_ranks
 from simmap.search._adjustment import ROUNDING, Adjustment, Covariates, basis_of
 from simmap.search._predictor import label_columns
 from simmap.search._resampling import Relabellings, Rows, Shuffles, Subjects, group_means
 from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, MatrixTarget, Target
-
-Floats = NDArray[np.float64]
 
 # Smaller bins would leave few ways to shuffle, and larger ones some of the confounding.
 SUBJECTS_PER_BIN = 15

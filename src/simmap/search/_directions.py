@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap.targets import ClassTarget, GradedTarget, MatrixTarget, Target
-
-Floats = NDArray[np.float64]
 
 # Sums of values in [0, 1] that are smaller than this differ from 0 only by rounding, and so by
 # the order of the rows.

@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.features import TableLike
 from simmap._core.labels import read_only
@@ -29,8 +30,6 @@ from simmap.targets import ClassTarget, LabelledTarget, Target
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

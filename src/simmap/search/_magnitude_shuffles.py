@@ -3,8 +3,8 @@
 import platform
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._kernels import dispatch
 from simmap._kernels.search import norm_shuffles
 from simmap._kernels.search.front import SearchProblem
@@ -13,8 +13,6 @@ from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS
 from simmap.search._short_searches import both_ways, kernel_labels
 from simmap.targets import ClassTarget, Target
-
-Floats = NDArray[np.float64]
 
 
 def can_share_norms(objective: Objective, target: Target) -> bool:

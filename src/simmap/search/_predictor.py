@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.features import Features
 from simmap._core.labels import average_ranks
 from simmap._core.metrics import METRICS
@@ -16,8 +17,6 @@ from simmap._kernels.pairwise.maps import Pairs, row_norms
 from simmap._kernels.runtime import thread_count
 from simmap.search._result import SearchResult
 from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, Target
-
-Floats = NDArray[np.float64]
 
 CELLS_AT_A_TIME = 2**20
 # A correlation over the pairs of this many rows is steady.

@@ -1,15 +1,13 @@
 """How well evidence on held-out rows follows their label, beyond what the covariates say of it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.labels import average_ranks
 from simmap.search._design import Design
 from simmap.search._predictor import correlation, label_columns
 from simmap.search._resampling import Rows, group_means
 from simmap.targets import ClassTarget, Target
-
-Floats = NDArray[np.float64]
 
 CHANCE = {"AUC": 0.5, "rank correlation": 0.0}
 

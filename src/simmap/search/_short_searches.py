@@ -6,12 +6,12 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._kernels.search.own_columns import search_each
 from simmap.search._directions import falling_columns
 from simmap.search._objective import Objective
 from simmap.targets import ClassTarget, GradedTarget, LabelledTarget, Target
 
-Floats = NDArray[np.float64]
 Columns = NDArray[np.intp]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._kernels.runtime import thread_count
 from simmap._kernels.search.shuffled import search_shuffles, share_seconds
 from simmap.search._magnitude_shuffles import can_share_norms, has_byte_lookup, sharing_norms
@@ -12,8 +13,6 @@ from simmap.search._objective import Objective
 from simmap.search._scanner import MOST_SUBSETS, Scanner, can_prune, table_bytes
 from simmap.search._short_searches import Columns, can_search_each, kernel_labels, searching_each
 from simmap.targets import ClassTarget, Target
-
-Floats = NDArray[np.float64]
 
 # With fewer shuffles than this for each thread, all threads work on one shuffle at a time.
 SHUFFLES_A_THREAD = 2

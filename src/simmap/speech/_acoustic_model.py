@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, import_extra
 from simmap._core.notes import LongRunWarning, Note, option, warn
 from simmap._core.wording import size_text
 from simmap.speech._audio import Audio, resampled
-from simmap.speech._signals import Floats
 
 ENGLISH_MODEL = "facebook/wav2vec2-base-960h"
 # Attention's memory grows with the square of the length, and models are trained on sentences.

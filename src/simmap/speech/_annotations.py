@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.files import PathLike
 from simmap._core.wording import listed, quoted
@@ -15,7 +16,6 @@ from simmap.io._reading import load_table
 from simmap.io._source import Source
 from simmap.speech._pitch import PitchTrack, pitch_track
 from simmap.speech._praat import call, parselmouth, track_of
-from simmap.speech._signals import Floats
 
 
 def praat_object(source: Source, kind: str) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, check_count
 from simmap._core.files import AUDIO_SUFFIXES, PathLike
 from simmap._core.notes import DataWarning, Note, option
@@ -14,7 +15,7 @@ from simmap._core.resources import require_memory
 from simmap._core.wording import counted, listed
 from simmap.speech._channels import agreeing_channels
 from simmap.speech._decoding import decode
-from simmap.speech._signals import HIGHEST_RATE, LOWEST_RATE, Floats, mixed_down
+from simmap.speech._signals import HIGHEST_RATE, LOWEST_RATE, mixed_down
 
 # What is expected beside recordings. A file of any other kind may be audio in disguise.
 COMPANIONS = frozenset(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.errors import InputError
 from simmap._core.labels import read_only
 from simmap._core.notes import Note, warn
@@ -17,7 +18,6 @@ from simmap._core.wording import counted
 from simmap.speech import _recordings as recordings
 from simmap.speech._audio import Audio, Paths, as_paths, find_audio, passed_over, read_audio
 from simmap.speech._cepstrum import cepstra
-from simmap.speech._signals import Floats, Positions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, check_choice, check_count
 from simmap._core.resources import require_memory
 from simmap._kernels.runtime import thread_count, unpinner
 from simmap._kernels.speech import frames
 from simmap.speech._signals import (
     LOUD_PERCENTILE,
-    Floats,
     blocks,
     check_number,
     check_rate,

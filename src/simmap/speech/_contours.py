@@ -7,20 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simmap._core.arrays import Flags, Floats
 from simmap._core.errors import InputError, MissingExtraError
 from simmap._core.resources import require_memory
 from simmap.speech._audio import Audio
 from simmap.speech._channels import agreeing_channels
 from simmap.speech._pitch import PitchTrack, voiced_runs, without_slips
 from simmap.speech._praat import F0Range, Voice, check_f0_range
-from simmap.speech._signals import (
-    Floats,
-    check_rate,
-    check_signal,
-    frame_powers,
-    mixed_down,
-)
-from simmap.speech._silence import Mask, background_power, long_silences, silence_level
+from simmap.speech._signals import check_rate, check_signal, frame_powers, mixed_down
+from simmap.speech._silence import background_power, long_silences, silence_level
 
 ENERGY_WINDOW = 0.025
 # Digital silence has no level, so none counts as more than 80 dB below the loudest frame.
@@ -93,7 +88,7 @@ class Contours:
         return background_power(*self.audio)
 
     @cached_property
-    def paused(self) -> Mask:
+    def paused(self) -> Flags:
         """The frames within a long silence."""
         voiced = self.f0 > 0
         if not (candidates := long_silences(~voiced, voiced, self.step)).any():
@@ -115,7 +110,7 @@ class Contours:
         durations = (edges[1:] - edges[:-1]).round(9)
         return durations[1::2], durations[::2][durations[::2] > 0]
 
-    def by_sample(self, frames: Mask) -> Mask:
+    def by_sample(self, frames: Flags) -> Flags:
         bounds = np.rint(self.edges * self.audio.rate).astype(np.intp)
         bounds[[0, -1]] = 0, len(self.audio.signal)
         return frames.repeat(np.diff(bounds))

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simmap._core.arrays import Floats
 from simmap._core.export import write_csv
 from simmap._core.files import PathLike
 from simmap._core.labels import read_only
@@ -20,7 +21,6 @@ from simmap._core.storage import Record, stored_names
 from simmap._core.wording import counted, listed
 from simmap.speech._praat import STANDARD_RANGE, F0Range
 from simmap.speech._recordings import run_from_record, run_to_record
-from simmap.speech._signals import Floats
 
 # A feature that this share of the files lack does not suit these recordings.
 MOSTLY_MISSING = 0.1

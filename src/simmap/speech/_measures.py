@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from simmap.speech._signals import Floats, Positions
+from simmap._core.arrays import Floats, Positions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.errors import InputError
 from simmap._core.labels import read_only
-from simmap.speech._signals import Floats, Positions, check_number
+from simmap.speech._signals import check_number
 
 # Seconds between frames.
 SHORTEST_STEP, LONGEST_STEP = 0.0005, 0.05

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError, import_extra, install_command
 from simmap._core.notes import option
 from simmap.speech._measures import mean, ratio, sd
 from simmap.speech._pitch import HIGHEST_F0, PitchTrack, voiced_runs
-from simmap.speech._signals import Floats, check_number
+from simmap.speech._signals import check_number
 
 F0Range = tuple[float, float]
 

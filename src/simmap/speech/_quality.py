@@ -5,10 +5,10 @@ from math import log10, nan
 
 import numpy as np
 
+from simmap._core.arrays import Floats
 from simmap._core.notes import DataWarning, Note
 from simmap._core.wording import counted, listed
 from simmap.speech._contours import Contours
-from simmap.speech._signals import Floats
 
 FLAGS, NO_FLAG = "quality_flags", "ok"
 # Two equal samples can straddle a smooth peak, but not three.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap.speech import _annotations as annotations
 from simmap.speech._accuracy import word_accuracy
@@ -18,7 +19,6 @@ from simmap.speech._praat import F0Range
 from simmap.speech._quality import Quality, clipped_percent, quality_of
 from simmap.speech._recogniser import Reading
 from simmap.speech._recordings import reason_for
-from simmap.speech._signals import Floats
 from simmap.speech._textgrids import read_words
 from simmap.speech._utterance import utterance_measures
 from simmap.speech._voice import clinical_measures

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.errors import InputError
 from simmap._kernels.speech import frames
 
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
 Signal = NDArray[Any]
 """Finite samples, or samples x channels, in the caller's own number type."""
 

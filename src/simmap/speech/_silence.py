@@ -2,12 +2,10 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Flags, Floats
 from simmap.speech._pitch import voiced_runs
-from simmap.speech._signals import BLOCK_SAMPLES, LOUD_PERCENTILE, Floats
-
-Mask = NDArray[np.bool_]
+from simmap.speech._signals import BLOCK_SAMPLES, LOUD_PERCENTILE
 
 LONGEST_CLOSURE = 0.150
 """The closure of a stop consonant is silent too. A longer silence is a pause."""
@@ -58,14 +56,14 @@ def silence_level(
     return max(masked, float(np.percentile(power, LOUD_PERCENTILE)) / 10 ** (depth_db / 10))
 
 
-def long_silences(silent: Mask, voiced: Mask, step: float) -> Mask:
+def long_silences(silent: Flags, voiced: Flags, step: float) -> Flags:
     """The frames of each silence that is too long for a closure, clicks within it included."""
     silent = silent & ~voiced
     silent = ~voiced & ~_runs_over(~silent & ~voiced, LONGEST_SMEAR, step)
     return _runs_over(silent, LONGEST_CLOSURE, step)
 
 
-def _runs_over(mask: Mask, seconds: float, step: float) -> Mask:
+def _runs_over(mask: Flags, seconds: float, step: float) -> Flags:
     sizes = np.diff(voiced_runs(mask), prepend=0, append=len(mask))
     # Rounding keeps a run of exactly this length on one side of the limit.
     return mask & ((sizes * step).round(9) > seconds).repeat(sizes)

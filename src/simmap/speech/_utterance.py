@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simmap._core.arrays import Floats
 from simmap.speech._contours import Contours, decibels
 from simmap.speech._measures import Groups, Measures, mean, ratio, sd, trend
 from simmap.speech._pitch import PitchTrack
 from simmap.speech._praat import F0Range, how_to_get_it
-from simmap.speech._signals import Floats
 from simmap.speech._silence import LONGEST_CLOSURE
 
 if TYPE_CHECKING:

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simmap._core.arrays import Flags, Floats
 from simmap.speech import _praat as praat
 from simmap.speech._contours import Contours
 from simmap.speech._measures import Measures, mean, sd
 from simmap.speech._praat import call
-from simmap.speech._signals import Floats
-from simmap.speech._silence import Mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,7 +103,7 @@ def _spectral(whole: Any, sound: Any, f0_floor: float) -> list[float]:
         return [nan] * len(SPECTRAL)
 
 
-def _formants(sound: Any, voiced: Mask) -> Floats:
+def _formants(sound: Any, voiced: Flags) -> Floats:
     ceiling = min(FORMANT_CEILING, sound.sampling_frequency / 2)
     count = max(round(N_FORMANTS * ceiling / FORMANT_CEILING), 1)
     tracks = call(sound, "To Formant (burg)", 0, count, ceiling, 0.025, 50)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simmap._core.arrays import Floats
 from simmap.speech._audio import Audio
 from simmap.speech._contours import ENERGY_WINDOW, QUIETEST_SHARE, decibels, power_at
 from simmap.speech._pitch import voiced_runs
-from simmap.speech._signals import Floats
 from simmap.speech._silence import (
     ABOVE_BACKGROUND_DB,
     LONGEST_CLOSURE,

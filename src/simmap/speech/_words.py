@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap.speech._accuracy import spoken_words
 from simmap.speech._contours import TRACKER_MARGIN, Contours, decibels
 from simmap.speech._measures import Groups, Measures, mean
 from simmap.speech._pitch import PitchTrack
 from simmap.speech._praat import F0Range
-from simmap.speech._signals import Floats
 from simmap.speech._silence import LONGEST_CLOSURE
 from simmap.speech._utterance import voice_measures
 

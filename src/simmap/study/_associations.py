@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.labels import average_ranks
 from simmap.search._adjustment import basis_of
 from simmap.search._design import Design
 from simmap.search._predictor import MOST_PAIRED_ROWS, label_columns
 from simmap.search._resampling import Rows
 from simmap.targets import ClassTarget, GradedTarget
-
-Floats = NDArray[np.float64]
 
 # A value further from the median than this many times the 10-90% range is held there. Normal data
 # never gets that far (7.7 SD).

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simmap import loading
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.features import Features
 from simmap._core.labels import Labels, distinct_ids, level_text
@@ -22,8 +23,6 @@ from simmap.search._design import Design
 from simmap.search._predictor import CELLS_AT_A_TIME, Predictor
 from simmap.search._resampling import Rows, group_means
 from simmap.targets import GradedTarget, LabelledTarget
-
-Floats = NDArray[np.float64]
 
 N_NEAREST = 3
 NOTABLE_SDS = 2

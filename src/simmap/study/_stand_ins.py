@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.errors import InputError
 from simmap._core.features import Features
 from simmap._core.labels import average_ranks
@@ -16,8 +17,6 @@ from simmap.search._objective import Objective
 from simmap.search._plan import Search
 from simmap.search._resampling import Rows
 from simmap.search._scanner import Scanner
-
-Floats = NDArray[np.float64]
 
 NEAR_COPY = 0.9
 MOST_COPIES, MOST_REPLACEMENTS, MOST_COMPARED = 20, 5, 50

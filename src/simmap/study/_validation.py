@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats
 from simmap._core.storage import (
     Record,
     stored_names,
@@ -25,7 +25,6 @@ from simmap.targets import ClassTarget
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
 
 N_REWEIGHTINGS, AT_A_TIME = 400, 100
 # Folds share most of their searched rows, so their scores vary together, which reweighting the
