@@ -5,7 +5,9 @@ from scipy.spatial.distance import squareform
 
 from simmap import targets
 from simmap._core.features import Features
+from simmap._kernels.search.front import BestSubsets
 from simmap.search._objective import Objective
+from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
 from tests import reference
 
@@ -83,3 +85,14 @@ def search(objective, size, *, top=10, n_threads=1):
     scanner = Scanner(objective, size, top=top, n_threads=n_threads)
     scanner.scan(0, objective.count(size))
     return scanner.ranking()
+
+
+def merged(rankings, top):
+    """The best distinct subsets of one or more rankings, by the search's own tie rule."""
+    best = BestSubsets(max(min(top, sum(map(len, rankings))), 1), rankings[0].subsets.shape[1])
+    for ranking in rankings:
+        best.offer(
+            np.ascontiguousarray(ranking.subsets, np.intc), np.ascontiguousarray(ranking.errors)
+        )
+    subsets, errors = best.read()
+    return Ranking(subsets.astype(np.intp), errors)

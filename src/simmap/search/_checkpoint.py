@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simmap._core.errors import InputError
-from simmap._core.files import PathLike, check_output
+from simmap._core.files import DRAFT_PREFIX, PathLike, check_output
 from simmap._core.storage import (
     Record,
     reading_document,
@@ -142,7 +142,7 @@ class Checkpoint:
 
     def _remove_drafts(self) -> None:
         """A kill during a save leaves the draft of `atomic_path` behind."""
-        for folder in self.path.resolve().parent.glob(".simmap-*"):
+        for folder in self.path.resolve().parent.glob(f"{DRAFT_PREFIX}*"):
             with suppress(OSError):
                 (folder / self.path.name).unlink()
                 folder.rmdir()

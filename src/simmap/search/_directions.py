@@ -13,7 +13,7 @@ TIE = 1e-11
 # Sums go through einsum, since BLAS's threads would ignore `n_threads` and spin against OpenMP's.
 
 
-def class_means(values: Floats, target: ClassTarget) -> Floats:
+def _class_means(values: Floats, target: ClassTarget) -> Floats:
     """Classes x columns."""
     codes, counts = target.labels.codes, target.labels.counts
     shares = (codes == np.arange(len(counts))[:, None]) / counts[:, None]
@@ -23,7 +23,7 @@ def class_means(values: Floats, target: ClassTarget) -> Floats:
 def _contrasts(values: Floats, target: Target) -> Floats:
     """Each column's profile along the target, as a column. Its length says how well it follows."""
     if isinstance(target, ClassTarget):
-        means = class_means(values, target)
+        means = _class_means(values, target)
         return means - means.mean(axis=0)
     assert isinstance(target, GradedTarget)
     positions = target.positions - target.positions.mean()

@@ -22,7 +22,7 @@ from simmap.search._pace import (
 from simmap.search._plan import Search
 from simmap.search._scanner import can_prune
 from simmap.search._search_options import takes_search_options
-from simmap.targets import LabelledTarget, Target
+from simmap.targets import Target
 
 WORTH_SAYING_SECONDS, LONG_SECONDS = 5, 10 * MINUTE
 GLANCE_SECONDS, CAREFUL_SECONDS = 0.002, 0.05
@@ -126,8 +126,7 @@ def _seconds_per_shuffle(search: Search, pace: Pace) -> float | None:
     """None where a shuffle costs what any rerun does."""
     if not search.is_exact or search.is_countless or pace.proof > GLANCE_SECONDS:
         return None
-    is_labelled = isinstance(search.target, LabelledTarget)
-    if search.objective.metric == "cosine" and is_labelled and search.objective.loss != "spearman":
+    if search.objective.has_bound:
         return seconds_per_cosine_shuffle(search, pace, CAREFUL_SECONDS)
     return seconds_per_shared_shuffle(search, CAREFUL_SECONDS) if search.shares_shuffles else None
 

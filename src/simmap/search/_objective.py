@@ -17,7 +17,7 @@ from simmap._core.metrics import LOSSES, resolve_scale
 from simmap._core.resources import require_memory
 from simmap._kernels.search.front import SearchProblem
 from simmap.search._directions import falling_columns
-from simmap.targets import SHAPES, ClassTarget, GradedTarget, MatrixTarget, Target
+from simmap.targets import SHAPES, ClassTarget, GradedTarget, LabelledTarget, MatrixTarget, Target
 
 MOST_RANKED_PAIRS = 2**32 - 1
 CONSTANT_ERROR_ROWS = 2000
@@ -152,6 +152,12 @@ class Objective:
         """Whether a float64 error takes time in proportion to the pairs, rather than the rows."""
         return self.loss == "spearman" or self.problem.scores_every_pair
 
+    @property
+    def has_bound(self) -> bool:
+        """Whether a table of pairs of features can bound the error."""
+        is_labelled = isinstance(self.target, LabelledTarget)
+        return is_labelled and self.metric == "cosine" and self.loss != "spearman"
+
     def count(self, size: int) -> int:
         """The number of subsets of this size. Refuses a size that has none."""
         size = check_count("size", size)
@@ -186,12 +192,9 @@ class Objective:
 
     @cached_property
     def problem(self) -> SearchProblem:
+        """The kernels' form of the `features` and the target."""
         self.check_memory(n_threads=1)
-        return self.problem_for(self.target)
-
-    def problem_for(self, target: Target) -> SearchProblem:
-        """The kernels' form of these `features` under a target; nothing is oriented anew."""
-        _check_target(self.features, target)
+        _check_target(self.features, target := self.target)
         rows = self.features.values
         if not np.array_equal(self.kernel_columns, np.arange(rows.shape[1])):
             rows = rows[:, self.kernel_columns]

@@ -11,7 +11,6 @@ from simmap._kernels.runtime import thread_count
 from simmap._kernels.search.front import TABLE_BYTES_LIMIT, SubsetScan
 from simmap.search._objective import Objective
 from simmap.search._ranking import Ranking
-from simmap.targets import LabelledTarget
 
 MOST_SUBSETS = 2**62
 LONGEST_TOP = 200_000
@@ -34,10 +33,8 @@ def table_bytes(objective: Objective) -> float:
 
 def can_prune(objective: Objective, size: int) -> bool:
     """Whether a search has a bound, and enough subsets for a table of pairs to pay."""
-    has_bound = objective.metric == "cosine" and objective.loss != "spearman"
     fewest = max(2 * len(objective.columns) ** 2, FEWEST_TO_PRUNE)
-    is_deep = fewest <= objective.count(size) <= MOST_SUBSETS
-    return has_bound and is_deep and isinstance(objective.target, LabelledTarget)
+    return fewest <= objective.count(size) <= MOST_SUBSETS and objective.has_bound
 
 
 def pruning_order(objective: Objective, size: int) -> Order | None:

@@ -8,11 +8,18 @@ import pytest
 from simmap import targets
 from simmap._core.metrics import METRICS, SCALES
 from simmap._kernels import dispatch
-from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
 from simmap.search._shuffled import best_errors
 from tests import reference
-from tests.search_cases import TABLES, TARGETS, make_objective, make_table, make_target, search
+from tests.search_cases import (
+    TABLES,
+    TARGETS,
+    make_objective,
+    make_table,
+    make_target,
+    merged,
+    search,
+)
 
 LOSSES = ("absolute", "pearson", "spearman")
 
@@ -104,8 +111,7 @@ def test_ranges_of_ranks_add_up_to_the_whole_search(metric):
         parts.append(scanner.ranking())
         found = {tuple(c for c in subset if c != 6) for subset in parts[-1].subsets.tolist()}
         assert found == set(everything[start:stop])
-    merged = Ranking.merged(parts + parts, 15)
-    assert merged.subsets.tolist() == ranked_by_the_rule(objective, 4, 15)
+    assert merged(parts + parts, 15).subsets.tolist() == ranked_by_the_rule(objective, 4, 15)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -13,7 +13,7 @@ from simmap.search._forecast import Forecast
 from simmap.search._ranking import Ranking
 from simmap.search._scanner import Scanner
 from tests.cohorts import assert_same_list
-from tests.search_cases import TABLES, make_objective, make_table, make_target
+from tests.search_cases import TABLES, make_objective, make_table, make_target, merged
 from tests.shared_data import data_file
 
 LABELLED = ("2 classes", "many classes", "unbalanced", *targets.SHAPES)
@@ -24,7 +24,7 @@ def by_brute_force(objective, size, top):
     free = sorted(set(objective.columns) - set(objective.include))
     chosen = combinations(free, size - len(objective.include))
     subsets = np.sort([[*objective.include, *each] for each in chosen])
-    return Ranking.merged([Ranking(subsets, objective.errors(subsets))], top)
+    return merged([Ranking(subsets, objective.errors(subsets))], top)
 
 
 def planted(n_classes, n_rows=60, n_features=150, seed=0):
