@@ -123,6 +123,11 @@ class Labels:
         return np.bincount(self.codes)
 
     @property
+    def are_numbers(self) -> bool:
+        """As opposed to words, dates or truth values."""
+        return self.levels.dtype.kind in "iuf"
+
+    @property
     def is_graded(self) -> bool:
         """Whether these are scores, as opposed to names or a few numbers that stand for classes."""
         n_levels = len(self.levels)

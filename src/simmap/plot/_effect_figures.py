@@ -115,9 +115,8 @@ def _by_class(ax: Axes, values: Floats, labels: Labels, design: Design) -> None:
 
 
 def _by_score(ax: Axes, values: Floats, labels: Labels) -> None:
-    is_number = labels.levels.dtype.kind in "iuf"
-    ax.set_ylim(_points(ax, labels.values if is_number else labels.codes, values, BLUE))
-    if is_number:
+    ax.set_ylim(_points(ax, labels.values if labels.are_numbers else labels.codes, values, BLUE))
+    if labels.are_numbers:
         ax.xaxis.set_major_locator(round_ticks(6, integer=False))
     else:
         _name_levels(ax, labels)

@@ -91,7 +91,7 @@ def styled_keys(all_labels: Iterable[Labels], order: NDArray[np.intp]) -> list[K
 def _is_gradient(labels: Labels) -> bool:
     """Numbers are, unless they are classes that the palette can show, or name subjects."""
     levels, counts = labels.levels, labels.counts
-    if levels.dtype.kind not in "iuf" or len(levels) <= len(PALETTE):
+    if not labels.are_numbers or len(levels) <= len(PALETTE):
         return labels.is_graded
     if len(labels) < 2 * len(levels) or not np.isfinite(levels).all():
         return True

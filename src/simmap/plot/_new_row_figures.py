@@ -130,14 +130,13 @@ def _predicted_and_true(ax: Axes, study: Study) -> tuple[str, str]:
     assert study.held_out is not None
     assert isinstance(study.design.target, LabelledTarget)
     labels = study.design.target.labels
-    is_number = labels.levels.dtype.kind in "iuf"
-    truth, rows = labels.values if is_number else labels.codes, some_rows(len(labels))
+    truth, rows = labels.values if labels.are_numbers else labels.codes, some_rows(len(labels))
     ax.scatter(truth[rows], study.held_out.predicted[rows], color=BLUE, **dots(len(rows)))
     ends = [truth.min(), truth.max()]
     ax.plot(ends, ends, "--", color=GREY, linewidth=1, label="a perfect prediction")
     ax.locator_params(nbins=6)
     name = f"change in {labels.name}" if study.design.within else labels.name
-    name += "" if is_number else " (its place in the order)"
+    name += "" if labels.are_numbers else " (its place in the order)"
     return f"true {name}", f"predicted {name}"
 
 

@@ -38,7 +38,7 @@ def label_distribution(labels: ArrayLike | Labels, ax: Axes | None = None) -> Ax
     """
     checked = Labels.from_values(labels, "label")
     name, levels = shown(checked.name), checked.levels
-    if checked.is_graded and levels.dtype.kind in "iuf":
+    if checked.is_graded and checked.are_numbers:
         if not np.isfinite(levels).all():
             raise InputError(f"{checked.name!r} holds an infinite value, which fits in no bar.")
         with panel(ax, (4.4, 2.4)) as ax:

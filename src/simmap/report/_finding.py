@@ -9,9 +9,8 @@ import pandas as pd
 from simmap._core.labels import Labels, class_name, level_text
 from simmap._core.wording import counted, listed
 from simmap.study import Study
+from simmap.study._printout import LEVEL
 from simmap.targets import ClassTarget, LabelledTarget
-
-LEVEL = 0.05
 
 
 @dataclass(frozen=True)

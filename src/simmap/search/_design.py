@@ -38,7 +38,7 @@ class Design:
         if not (self.within and isinstance(target, GradedTarget)):
             return target
         labels = target.labels
-        scores = labels.values if labels.levels.dtype.kind in "iuf" else target.positions
+        scores = labels.values if labels.are_numbers else target.positions
         return target_of_changes(self.centred(scores[:, None] * 1.0)[:, 0], target)
 
     @cached_property

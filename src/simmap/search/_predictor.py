@@ -65,7 +65,7 @@ class Predictor:
         """The searched rows' labels in the form of `predicted`."""
         assert isinstance(self.target, LabelledTarget)
         labels = self.target.labels
-        is_number = isinstance(self.target, GradedTarget) and labels.levels.dtype.kind in "iuf"
+        is_number = isinstance(self.target, GradedTarget) and labels.are_numbers
         return (labels.values if is_number else labels.codes).astype(np.float64)
 
     def predicted(self, evidence: Floats) -> Floats:

@@ -155,7 +155,7 @@ class NewRows:
 
 def as_labels(target: LabelledTarget, predicted: Floats) -> NDArray[Any]:
     """What `Predictor.predicted` gives, as the user's own classes or scores."""
-    is_number = isinstance(target, GradedTarget) and target.labels.levels.dtype.kind in "iuf"
+    is_number = isinstance(target, GradedTarget) and target.labels.are_numbers
     return predicted if is_number else target.labels.levels[predicted.round().astype(np.intp)]
 
 

@@ -9,6 +9,8 @@ from simmap.search import SearchResult
 
 Study = Any
 """A `Study`, whose module imports this one."""
+LEVEL = 0.05
+"""A higher p-value is no finding, in the text as in the report."""
 
 
 def as_text(study: Study) -> str:
@@ -41,7 +43,7 @@ def verdict(study: Study) -> list[str]:
     else:
         covered = f", for {tried} together" if len(searches) > 1 else ""
         lines.append(study.tests[0].describe(study.n_as_good) + covered)
-        if study.p_value > 0.05:
+        if study.p_value > LEVEL:
             lines.append("so chance could have given this, and these features are no finding")
     if study.held_out is not None:
         lines.append(

@@ -202,7 +202,7 @@ class Study(Result):
         return printout.as_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `simmap search --json` prints: `searches`, `best` and `notes`. It has no rows."""
+        """The study as `searches`, `best` and `notes`, ready for JSON. It has no rows."""
         return printout.as_plain(self)
 
     @property

@@ -37,6 +37,8 @@ Z_95 = 1.96
 class HeldOutChoice(HeldOutResult):
     """A study's `held_out`. `subsets` may differ in size, and `settings` are those of its best."""
 
+    KIND = "held-out choice"
+
     metrics: tuple[str, ...]
     """The metric that each fold chose."""
     interval: tuple[float, float]
@@ -85,8 +87,6 @@ class HeldOutChoice(HeldOutResult):
     def to_frame(self) -> "pd.DataFrame":
         """One row a fold: its `score`, and the `features` and `metric` chosen without it."""
         return super().to_frame().assign(metric=self.metrics)
-
-    KIND = "held-out choice"
 
     def _to_record(self) -> Record:
         own = {name: getattr(self, name) for name in ("metrics", "interval", "folds", "predicted")}
