@@ -2,7 +2,6 @@
 
 import click
 
-KINDS = ("mfcc", "rcc", "lpcc")
 # Each is None unless the user gives it.
 AUDIO_OPTIONS = (
     click.option("--resample", type=int, metavar="HZ", help="Bring every recording to this rate."),

@@ -7,10 +7,11 @@ import click
 from click.core import ParameterSource
 
 from simmap._core.errors import InputError
-from simmap.cli._cepstral_options import AUDIO_OPTIONS, KINDS
+from simmap.cli._cepstral_options import AUDIO_OPTIONS
 from simmap.cli._options import grouped, note, show_progress
 from simmap.cli._table_options import SUBJECT_OPTIONS, Keywords, load
 from simmap.speech._audio import is_audio
+from simmap.speech._cepstrum import KINDS
 
 
 class Rows(NamedTuple):

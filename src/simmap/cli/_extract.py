@@ -7,9 +7,10 @@ import click
 
 from simmap._core.export import csv_text, write_csv
 from simmap.cli import _options as shared
-from simmap.cli._cepstral_options import AUDIO_OPTIONS, KINDS
+from simmap.cli._cepstral_options import AUDIO_OPTIONS
 from simmap.cli._outputs import CSV_FILE, check_outputs
 from simmap.cli._table_options import meta_options
+from simmap.speech._cepstrum import KINDS
 
 FILE, FOLDER = shared.INPUT_FILE, click.Path(exists=True, file_okay=False, path_type=Path)
 TEXT, NEW_FOLDER = click.Path(exists=True), click.Path(file_okay=False)

@@ -11,6 +11,7 @@ from simmap._core.errors import InputError
 from simmap._core.export import write_csv
 from simmap.cli._options import INPUT_FILE, json_option, print_json, quiet_option
 from simmap.cli._outputs import CSV_FILE, FIGURE_FILE, check_outputs
+from simmap.cli._table_options import DECIMAL_OPTION
 
 
 @click.command()
@@ -19,7 +20,7 @@ from simmap.cli._outputs import CSV_FILE, FIGURE_FILE, check_outputs
 @click.option("-o", "--output", type=CSV_FILE, help="Write the placed rows to this .csv file.")
 @click.option("--plot", type=FIGURE_FILE, help="Draw the study's map with the new rows in it.")
 @click.option("--encoding", metavar="NAME", help="Of TABLE, if not the study's own or UTF-8.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
+@DECIMAL_OPTION
 @click.option("--header-row", type=click.IntRange(min=0), metavar="ROW", help="The row of names.")
 @json_option
 @quiet_option

@@ -9,6 +9,7 @@ import click
 from simmap import loading
 from simmap._core.notes import SimmapWarning
 from simmap.cli._options import INPUT_FILE, Decorator, columns_option, grouped, note
+from simmap.loading._keywords import CHOICES
 from simmap.targets import SHAPES
 
 Keywords = dict[str, Any]
@@ -21,7 +22,7 @@ _TABLE_OPTIONS = (
     click.option("--id", metavar="COL", help="The column that names the rows."),
     click.option(
         "--missing",
-        type=click.Choice(["error", "drop-rows", "drop-columns", "median"]),
+        type=click.Choice(CHOICES["missing"]),
         default="error",
         show_default=True,
         help="What to do about missing values.",
@@ -32,11 +33,14 @@ _TABLE_OPTIONS = (
     click.option("--sheet", metavar="NAME", help="A sheet, or a .mat variable; or its number."),
     click.option("--header-row", type=_ROW, metavar="ROW", help="The row of names; 0 for none."),
 )
+DECIMAL_OPTION = click.option(
+    "--decimal", type=click.Choice(CHOICES["decimal"]), help="The decimal mark."
+)
 _META_OPTIONS = (
     click.option(
         "--encoding", default="utf-8", metavar="NAME", help="Of text files, if not UTF-8."
     ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    DECIMAL_OPTION,
     click.option("--meta", multiple=True, metavar="FILE", help="A file or a sheet with labels."),
     click.option("--join", metavar="COL[=COL]", help="The id column that --meta is joined on."),
     click.option("--by-position", is_flag=True, help="Join --meta row by row instead."),
@@ -50,7 +54,9 @@ SUBJECT_OPTIONS = (
     click.option("--subjects", metavar="COL", help="Whose row it is.  [default: as the ids show]"),
     click.option("--subject-pattern", metavar="REGEX", help="Its part to use, as in 'S[0-9]+'."),
     click.option("--independent-rows", is_flag=True, help="Take each row for a subject."),
-    click.option("--per-subject", type=click.Choice(["mean"]), help="Average a subject's rows."),
+    click.option(
+        "--per-subject", type=click.Choice(CHOICES["per_subject"]), help="Average a subject's rows."
+    ),
 )
 _TARGET_OPTIONS = (
     click.option("--classes", metavar="COL", help="Match this column's classes."),

@@ -47,6 +47,11 @@ def is_number(text: str) -> bool:
     return _ANY_NUMBER.fullmatch(text) is not None
 
 
+def as_number(text: str) -> float:
+    """The value of a text for which `is_number` holds."""
+    return float(text.replace(",", ".").replace("−", "-"))
+
+
 def is_word(text: str) -> bool:
     """Whether this is neither a number nor a way to say that a number is missing."""
     return not is_number(text) and text.casefold() not in _NO_NUMBER
@@ -72,7 +77,7 @@ def parse_number(text: str, mark: str, *, allow_groups: bool) -> float | None:
     if allow_groups and is_grouped(text, mark):
         text = re.sub(rf"[^-−\d{mark}]", "", text)
     if _NUMBER[mark].fullmatch(text):
-        return float(text.replace(mark, ".").replace("−", "-"))
+        return as_number(text)
     return float("nan") if text.casefold() in _NO_NUMBER else None
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from simmap._core.errors import InputError
 from simmap._core.wording import numbered, quoted
-from simmap.io._cells import is_number, is_word
+from simmap.io._cells import as_number, is_number, is_word
 from simmap.io._columns import is_id_name
 from simmap.io._source import Source
 
@@ -209,7 +209,7 @@ class _Head:
 
     def has_numbers_for_names(self, at: int) -> bool:
         """pandas names columns 0, 1, 2, and a spectrum's columns are named by frequency."""
-        values = [float(cell.replace(",", ".").replace("−", "-")) for cell in self.numbers(at)]
+        values = list(map(as_number, self.numbers(at)))
         stands_out = self.is_whole_among_fractions(at)
         steps = {round(high - low, 9) for low, high in pairwise(values)}
         counts_up = steps == {1} and values[0] in (0, 1)

@@ -10,7 +10,7 @@ from simmap._core.errors import InputError
 from simmap._core.notes import Note, option
 from simmap._core.results import Settings
 from simmap._core.wording import counted, listed, numbered, quoted
-from simmap.io._cells import is_number
+from simmap.io._cells import as_number, is_number
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames
 from simmap.loading._roles import is_named_as_id
@@ -50,7 +50,7 @@ def without_codes(table: Table, given: Sequence[object], *, strict: bool = True)
         everywhere = [name for name in table.names if not is_named_as_id(name)]
         part = frame[everywhere if columns == "" else names.many(columns, "missing_code")]
         numbers = unlabelled(table, part.columns).frame[part.columns]
-        coded = numbers.isin([*words, *(float(word.replace("−", "-")) for word in words)])
+        coded = numbers.isin([*words, *map(as_number, words)])
         coded.loc[:, [dtype.kind == "b" for dtype in part.dtypes]] = False
         n_cells += int(coded.to_numpy().sum())
         for name in coded.columns[coded.any().to_numpy()]:

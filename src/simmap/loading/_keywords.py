@@ -10,22 +10,16 @@ from simmap._core.results import Settings
 
 Names = str | Iterable[str] | None
 
-_CHOICES = {
+CHOICES = {
     "missing": ("error", "drop-rows", "drop-columns", "median"),
     "decimal": (".", ","),
     "per_subject": ("mean",),
 }
 _ONE_NAME = ("classes", "graded", "subjects", "id")
-_LISTS: tuple[str, ...] = (
-    "adjust",
-    "strata",
-    "sort",
-    "features",
-    "exclude",
-    "allow_text",
-    "meta_sheet",
+_LISTS = (
+    *("adjust", "strata", "sort", "features", "exclude", "allow_text"),
+    *("meta_sheet", "where", "pool", "missing_code"),
 )
-_LISTS += ("where", "pool", "missing_code")
 _NEEDS = {"shape": "graded", "subject_pattern": "subjects", "pool": "classes"}
 _RIVALS = (
     ("classes", "graded", "matrix"),
@@ -58,8 +52,8 @@ def checked(keywords: Mapping[str, Any]) -> Settings:
             options[name] = str(value)
         elif name.endswith("header_row"):
             check_count(option(name), value, low=0)
-        elif name in _CHOICES:
-            check_choice(option(name), value, _CHOICES[name])
+        elif name in CHOICES:
+            check_choice(option(name), value, CHOICES[name])
     given = {name for name, value in options.items() if _is_given(value)}
     for name, needed in _NEEDS.items():
         if name in given and needed not in given:

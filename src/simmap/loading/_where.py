@@ -19,7 +19,7 @@ from simmap._core.errors import InputError
 from simmap._core.labels import has_own_order
 from simmap._core.notes import option
 from simmap._core.wording import listed, quoted
-from simmap.io._cells import is_number
+from simmap.io._cells import as_number, is_number
 from simmap.io._columns import holds_numbers
 from simmap.io._table import Table
 from simmap.loading._names import ColumnNames, loose
@@ -157,7 +157,7 @@ class _Parser:
         name, text, orders = quoted(column.name), right.text, sign not in ("==", "!=")
         if holds_numbers(column):
             if is_number(text):
-                truth = compare(column, float(text.replace(",", ".").replace("−", "-")))
+                truth = compare(column, as_number(text))
             elif self.names.named(text) and holds_numbers(other := self.column(right)):
                 truth, unknown = compare(column, other), unknown | other.isna().to_numpy()
             else:
