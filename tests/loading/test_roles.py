@@ -130,6 +130,16 @@ def test_a_copy_of_a_graded_label_is_flagged(load, voices):
     assert "'rescaled'" in warning
 
 
+@pytest.mark.parametrize(("factor", "offset"), [(1, 0), (1 / 3, 0), (-1, 500)])
+def test_the_score_in_other_units_is_set_aside_unless_it_is_named(load, voices, factor, offset):
+    near = voices["F0"] + RNG.normal(0, voices["F0"].std() / 50, len(voices))
+    table = voices.assign(again=(factor * voices["F0"] + offset).round(6), near=near)
+    dataset = load(table, graded="F0")
+    assert {"again", "near"} & set(dataset.features.names) == {"near"}
+    assert "pass features='*,again'" in warnings_of(dataset)[0]
+    assert "again" in load(table, graded="F0", features="*,again").features.names
+
+
 def test_several_tables_are_stacked_by_column_name(save, voices):
     paths = save(voices[:30], "a.csv"), save(voices.iloc[30:, ::-1], "b.csv")
     dataset = load_dataset(paths)

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simmap._core.arrays import Floats, Positions
 from simmap._core.features import Features
 from simmap._core.labels import Labels, average_ranks
 from simmap._core.notes import DataWarning, Note, option
 from simmap._core.wording import listed, quoted
+from simmap.io._columns import holds_numbers
 
 FEWEST_ROWS, MOST_ROWS, MOST_CLASSES, SMALLEST_CLASS = 10, 500, 10, 5
 MOST_WARNINGS = 3
@@ -17,32 +19,57 @@ RANK_CORRELATION = 0.9
 VARIANCE_EXPLAINED = 0.95
 # A value marks a class if this share of the class has it, and at most the second of other rows.
 INSIDE, OUTSIDE = 0.9, 0.25
+# A measurement misses the score by far more than this share of its range, and a saved copy by less.
+ROUNDING = 1e-4
+# These rows rule out nearly every column.
+_FIRST = slice(FEWEST_ROWS * MOST_CLASSES)
 
 
-def recodings_of(classes: pd.Series, features: Features, demanded: Collection[str]) -> list[str]:
-    """The features that are the classes again, as numbers: each class has a single value."""
-    codes, levels = pd.factorize(classes)
-    if len(codes) < FEWEST_ROWS or len(levels) > MOST_CLASSES or np.bincount(codes).min() < 2:
+def recodings_of(
+    label: pd.Series, features: Features, demanded: Collection[str], *, graded: bool
+) -> list[str]:
+    """The features that are the label again, unless the user named them or nothing else is left."""
+    if len(label) < FEWEST_ROWS:
         return []
-    own = features.values[np.unique(codes, return_index=True)[1]]
-    first = slice(FEWEST_ROWS * MOST_CLASSES)
-    may_be = (features.values[first] == own[codes[first]]).all(axis=0) & (np.ptp(own, axis=0) > 0)
-    found = [
-        features.names[at]
-        for at in np.flatnonzero(may_be)
-        if (features.values[:, at] == own[codes, at]).all() and features.names[at] not in demanded
-    ]
+    find = _scores_again if graded else _classes_again
+    found = [features.names[at] for at in find(label, features.values)]
+    found = [name for name in found if name not in demanded]
     return found if len(found) < features.n_features else []
 
 
+def _classes_again(classes: pd.Series, values: Floats) -> list[int]:
+    """The columns in which each class has a single value."""
+    codes, levels = pd.factorize(classes)
+    if len(levels) > MOST_CLASSES or np.bincount(codes).min() < 2:
+        return []
+    own = values[np.unique(codes, return_index=True)[1]]
+    may_be = (values[_FIRST] == own[codes[_FIRST]]).all(axis=0) & (np.ptp(own, axis=0) > 0)
+    return [at for at in np.flatnonzero(may_be).tolist() if (values[:, at] == own[codes, at]).all()]
+
+
+def _scores_again(scores: pd.Series, values: Floats) -> list[int]:
+    """The columns that are the score in another unit, from another zero, or reversed."""
+    if not holds_numbers(scores) or not 0 < np.ptp(score := scores.to_numpy(np.float64)) < np.inf:
+        return []
+    low, span = values[score.argmin()], values[score.argmax()] - values[score.argmin()]
+    shares = (score - score.min())[:, None] / np.ptp(score)
+
+    def on_the_line(rows: slice, columns: Positions) -> Positions:
+        misses = values[rows, columns] - low[columns] - shares[rows] * span[columns]
+        return columns[(np.abs(misses) <= ROUNDING * np.abs(span[columns])).all(axis=0)]
+
+    return on_the_line(slice(None), on_the_line(_FIRST, np.flatnonzero(span))).tolist()
+
+
 def without_recodings(
-    features: Features, recodings: list[str], label: str
+    features: Features, recodings: list[str], label: str, *, graded: bool
 ) -> tuple[Features, list[Note]]:
     if not recodings:
         return features, []
+    why = "it differs at most in unit and zero" if graded else "each class has a single value of it"
     notes = [
-        f"{quoted(name)} looks like a copy of the label {quoted(label)}: each class has a single "
-        f"value of it. So it is set aside, as by {option('exclude', name)}. "
+        f"{quoted(name)} looks like a copy of the label {quoted(label)}: {why}. "
+        f"So it is set aside, as by {option('exclude', name)}. "
         f"To use it, pass {option('features', f'*,{name}')}."
         for name in recodings[:MOST_WARNINGS]
     ]

@@ -142,8 +142,9 @@ def load_dataset(
             roles.checked_labels(kept[name])
         sort_keys = [roles.sort_key(kept[n], as_text=n in columns.text) for n in named["sort"]]
         demanded = ColumnNames(values.names, table.name).spelled_out(options.features)
-        recodings = [] if classes is None else recodings_of(kept[label], values, demanded)
-        values, on_recodings = without_recodings(values, recodings, str(label))
+        is_score = graded is not None
+        recodings = recodings_of(kept[label], values, demanded, graded=is_score) if label else []
+        values, on_recodings = without_recodings(values, recodings, str(label), graded=is_score)
         labels = None if label is None else pooled(kept[label], options.pool)
         target, on_target = _labelled_target(values, labels, others, options)
         covariates = described(kept[named["adjust"]], columns.text)
