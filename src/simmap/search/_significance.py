@@ -89,9 +89,9 @@ class PermutationResult(Result):
         """One line: the p-value and how it came about."""
         return self.describe(self.n_as_good)
 
-    def describe(self, n_as_good: int) -> str:
+    def describe(self, n_as_good: int, groups: str = "strata") -> str:
         units = "rows" if self.n_subjects == len(self.result.target) else "subjects"
-        strata = f" within {self.n_strata} strata" if self.n_strata > 1 else ""
+        strata = f" within {self.n_strata} {groups}" if self.n_strata > 1 else ""
         return (
             f"p = {(n_as_good + 1) / (self.n_permutations + 1):.3g} ({n_as_good:,} of "
             f"{self.n_permutations:,} shuffles {'within' if self.within else 'of'} "

@@ -42,7 +42,8 @@ def verdict(study: Study) -> list[str]:
         lines.append("not tested against chance")
     else:
         covered = f", for {tried} together" if len(searches) > 1 else ""
-        lines.append(study.tests[0].describe(study.n_as_good) + covered)
+        groups = "groups with like covariates" if study.design.strata is None else "strata"
+        lines.append(study.tests[0].describe(study.n_as_good, groups) + covered)
         if study.p_value > LEVEL:
             lines.append("so chance could have given this, and these features are no finding")
     if study.held_out is not None:

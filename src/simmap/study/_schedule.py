@@ -16,7 +16,7 @@ from simmap.search._search_options import SearchOptions
 from simmap.search._shortlist import LONGEST_SHORTLIST
 from simmap.targets import ClassTarget
 
-# Past five, a subset mostly gains passengers: see docs/comparison.md.
+# On real and planted tables, a sixth feature added passengers and no held-out AUC.
 LARGEST_SIZE = 5
 # For one search whose size was not asked for, or one fold that was not.
 SEARCH_STEPS = 10**9
