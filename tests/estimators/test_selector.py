@@ -57,5 +57,5 @@ def test_it_is_tuned_in_a_pipeline_with_grouped_folds():
 
 def test_without_scikit_learn_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(ImportError, match=r'pip install "simmap\[sklearn\]"'):
+    with pytest.raises(ImportError, match=r'pip install "scikit-learn>='):
         estimators.__getattr__("SubsetSelector")
