@@ -139,3 +139,16 @@ def test_audio_takes_the_cepstral_options_of_extract(clusters):
     found, _ = clusters("audio --coefficients 5 --keep-dc --max-clusters 3 --json")
     assert len(found["features"]) == 5
     assert found["settings"]["cepstra"]["remove_dc"] is False
+
+
+def test_ids_that_may_be_a_few_speakers_get_no_verdict_until_the_user_says(tmp_path, capsys):
+    rng, speakers = np.random.default_rng(0), np.arange(320) // 40
+    frame = pd.DataFrame(5 * rng.normal(size=(8, 3))[speakers] + rng.normal(size=(320, 3)))
+    names = [f"S{speaker}_{row % 40}" for row, speaker in enumerate(speakers)]
+    frame.add_prefix("f").assign(file=names).to_csv(path := tmp_path / "t.csv", index=False)
+    with pytest.raises(SystemExit, match="1"):
+        main(["clusters", str(path)])
+    out, err = capsys.readouterr()
+    assert (out, "--independent-rows" in err) == ("", True)
+    with pytest.raises(SystemExit, match="0"):
+        main(["clusters", str(path), "--independent-rows"])

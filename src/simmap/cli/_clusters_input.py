@@ -49,6 +49,8 @@ def load_rows(
         raise click.UsageError("The options for cepstra go with audio files, not with a table.")
     dependence["independent_rows"] |= ordered and dependence["subjects"] is None
     data = load(table, **dependence)
+    if data.untestable:
+        raise InputError("One speaker's rows can pass for a cluster, so say whose the rows are.")
     return Rows(
         data.features, data.inputs, not independent and (ordered or data.ordered), data.subjects
     )

@@ -67,7 +67,7 @@ def command(outputs: tuple[Path, ...], seed: int, n_threads: int | None) -> None
             note(f"Wrote the report: open {path} in a browser.")
         elif suffix == ".csv":
             write_csv(cohort.reset_index(), path)
-            example = f"simmap search {quote(str(path))} --graded severity --size 2"
+            example = f"simmap search {quote(str(path))} --classes group --exclude severity"
             note(f"Wrote the table. Try: {example}")
         else:
             plot.save(_overview(cohort, X, study.best), path)

@@ -163,7 +163,11 @@ def _by_parts(ids: pd.Series, label: pd.Series | None, options: Settings) -> Gro
         if n_subjects**2 < len(ids):
             doubt = _undecided(subjects, seen, _pattern_for(subjects, ids))
             has_target = label is not None or options.matrix is not None
-            return doubt if has_target else Grouping(None, tuple(filter(None, [doubt.untestable])))
+            return (
+                doubt
+                if has_target
+                else doubt._replace(notes=tuple(filter(None, [doubt.untestable])))
+            )
     found = _taken(subjects, label, options, f"{seen}, so they are kept together", sure=False)
     if not keeps_label and found.subjects is subjects:
         pattern = _pattern_for(subjects, ids)
