@@ -1,11 +1,14 @@
 """A shuffle's error must lie on the right side of each threshold, whichever way it is found."""
 
+import signal
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from simmap import targets
 from simmap.search import _shuffled
+from simmap.search._short_searches import searching_each
 from simmap.search._shuffled import best_errors
 from tests.search_cases import TABLES, make_objective, make_table, make_target, search
 
@@ -54,3 +57,26 @@ def test_errors_depend_on_neither_threads_nor_batches(metric, rows_each):
     assert_array_equal(errors, best_errors(objective, 4, shuffled, thresholds, 3))
     singly = [best_errors(objective, 4, [each], thresholds, 2)[0] for each in shuffled]
     assert_array_equal(errors, singly)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@pytest.mark.parametrize("search_all", [_shuffled._side_by_side, searching_each])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_ctrl_c_is_heard_while_another_thread_has_the_last_shuffle(search_all, place):
+    rng = np.random.default_rng(0)
+    scores = rng.random(40)
+    X = rng.normal(size=(40, 76))
+    X[:, :20] += 20 * scores[:, None]
+    objective = make_objective(X, targets.graded(scores))
+    # The true scores reach the threshold at once. The shuffle would take years not to.
+    shuffled = [objective.target] * 3
+    shuffled[place] = objective.target.take(rng.permutation(40))
+    threshold = objective.errors([range(20)]) * 2
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.15)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            search_all(objective, 20, shuffled, threshold, 3)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

@@ -14,6 +14,7 @@ built_once = [
   'shuffled',
   'sorting',
   'spearman',
+  'team',
   'toplist',
 ]
 built_per_instruction_set = [

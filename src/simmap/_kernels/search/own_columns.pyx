@@ -2,23 +2,15 @@
 
 import numpy as np
 
-from cython.parallel cimport prange
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from simmap._kernels.runtime cimport (
-    Arena,
-    Watch,
-    allocate,
-    end_watch,
-    release,
-    should_stop,
-    start_watch,
-)
+from simmap._kernels.runtime cimport Arena, Watch, allocate, release, should_stop
 from simmap._kernels.search.exact cimport subset_error
 from simmap._kernels.search.front cimport SearchProblem, _Owner
 from simmap._kernels.search.problem cimport CLASSES, Problem, Question, create_problem
 from simmap._kernels.search.scan cimport Plan, Worker, finish, make_plan, scan_ranks, start_worker
+from simmap._kernels.search.team cimport run_tasks
 from simmap._kernels.search.toplist cimport TopList, end_toplist, offer, set_steps, start_toplist
 
 
@@ -26,20 +18,21 @@ cdef enum:
     # Ranks before the first survivors are proved. It doubles, so that the cutoff is soon low.
     FIRST_CHUNK = 64
 
-cdef struct Job:
-    const double* table  # columns x rows
-    int size
-    int n_fixed
-    const double* steps
-    int n_steps
-    Watch watch
-
 cdef struct Trial:
     Question question
     const int* columns
     double error
     double cutoff
     bint failed
+
+cdef struct Job:
+    Trial* trials
+    const double* table  # columns x rows
+    int size
+    int n_fixed
+    const double* steps
+    int n_steps
+    Watch watch
 
 
 cdef void _search(Job* job, Trial* trial, TopList* best, Arena* arena) noexcept nogil:
@@ -75,11 +68,11 @@ cdef void _search(Job* job, Trial* trial, TopList* best, Arena* arena) noexcept 
     trial.cutoff = best.cutoff
 
 
-cdef void _run_trial(Job* job, Trial* trial) noexcept nogil:
+cdef void _run_trial(void* context, int s) noexcept nogil:
+    cdef Job* job = <Job*> context
+    cdef Trial* trial = job.trials + s
     cdef Arena arena = Arena(NULL, False)
     cdef TopList best
-    if should_stop(&job.watch):
-        return
     start_toplist(&best, 1, job.size, &arena)
     _search(job, trial, &best, &arena)
     end_toplist(&best)
@@ -103,7 +96,9 @@ def search_each(
     cdef const int[::1] all_columns = np.concatenate(columns, dtype=np.intc)
     cdef const int[:, ::1] codes
     cdef const double[:, ::1] positions
-    cdef Job job = Job(&table[0, 0], size, n_fixed, &steps[0], steps.shape[0], start_watch())
+    cdef Job job
+    job.trials, job.table, job.size, job.n_fixed = trials, &table[0, 0], size, n_fixed
+    job.steps, job.n_steps = &steps[0], steps.shape[0]
     room.check_memory()
     if problem.question.kind == CLASSES:
         codes, n_classes = labels, labels.max(axis=1) + 1
@@ -118,9 +113,7 @@ def search_each(
             trial.question.codes, trial.question.n_classes = &codes[s, 0], n_classes[s]
         else:
             trial.question.positions = &positions[s, 0]
-    for s in prange(count, nogil=True, num_threads=min(n_threads, count), schedule="dynamic"):
-        _run_trial(&job, trials + s)
-    end_watch(&job.watch)
+    run_tasks(_run_trial, &job, count, n_threads, &job.watch)
     errors, cutoffs = np.empty((2, count))
     for s in range(count):
         errors[s], cutoffs[s] = trials[s].error, trials[s].cutoff

@@ -31,6 +31,7 @@ from simmap._kernels.search.pruning cimport build_table, climb, make_ordered_pla
 from simmap._kernels.search.scan cimport Plan, Worker, finish, make_plan, scan_ranks, start_worker
 from simmap._kernels.search.scorer cimport Scorer
 from simmap._kernels.search.shuffle_screen cimport Shuffle, ShuffleScreen
+from simmap._kernels.search.team cimport run_tasks
 from simmap._kernels.search.toplist cimport TopList, end_toplist, offer, set_steps, start_toplist
 
 
@@ -54,6 +55,7 @@ cdef struct Trial:
 
 cdef struct Job:
     const Problem* problem
+    Trial* trials
     const float* parts
     int size
     int n_fixed
@@ -126,10 +128,10 @@ cdef void _start_trial(Job* job, Trial* trial, Arena* arena) noexcept nogil:
     release(&table)
 
 
-cdef void _run_trial(Job* job, Trial* trial) noexcept nogil:
+cdef void _run_trial(void* job, int s) noexcept nogil:
+    cdef Trial* trial = (<Job*> job).trials + s
     cdef Arena arena = Arena(NULL, False)
-    if not (trial.is_done or should_stop(&job.watch)):
-        _start_trial(job, trial, &arena)
+    _start_trial(<Job*> job, trial, &arena)
     trial.arena.failed |= arena.failed
     release(&arena)
 
@@ -172,10 +174,8 @@ cdef class _Trials(_Owner):
         cdef Job* job = &self.job
         cdef Trial* trials = self.trials
         cdef int s
-        job.watch = start_watch()
-        for s in prange(self.count, nogil=True, num_threads=n_threads, schedule="dynamic"):
-            _run_trial(job, trials + s)
-        end_watch(&job.watch)
+        job.trials = trials
+        run_tasks(_run_trial, job, self.count, n_threads, &job.watch)
         job.n_left = 0
         for s in range(self.count):
             self.arena.failed |= trials[s].arena.failed
