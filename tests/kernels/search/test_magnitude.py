@@ -1,5 +1,9 @@
 """The rough magnitude screens, the graded Euclidean screen, and shuffles that share a walk."""
 
+import signal
+import sys
+import time
+
 import numpy as np
 import pytest
 
@@ -168,6 +172,36 @@ def test_shared_shuffles_are_the_same_on_any_threads_batches_and_vectors(isa, pr
         best_errors(objective, 5, part, thresholds, 1) for part in (shuffles[:1], shuffles[1:])
     ]
     assert np.concatenate(batches).tobytes() == found.tobytes()
+
+
+def test_a_shared_walk_of_several_stretches_reaches_its_last_subset(proofs):
+    rng = np.random.default_rng(6)
+    labels = np.arange(8) < 4
+    X = rng.random((8, 27))
+    X[:, -6:] = labels[:, None] / np.sqrt(6)
+    shuffles = [targets.classes(labels), targets.classes(~labels)]
+    objective = make_objective(X, shuffles[0], metric="magnitude", scale="none", far=1)
+    assert best_errors(objective, 6, shuffles, (), 2).tolist() == [0, 0]
+    assert proofs
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_a_shared_walk_that_would_take_years(n_threads, proofs):
+    rng = np.random.default_rng(7)
+    shuffles = [targets.classes(rng.permutation(40) < 20) for _ in range(4)]
+    objective = make_objective(
+        make_table("gaussian", 40, 100, rng), shuffles[0], metric="magnitude"
+    )
+    before, start = signal.signal(signal.SIGALRM, signal.default_int_handler), time.process_time()
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            best_errors(objective, 8, shuffles, (), n_threads)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    # Only to count through the prefixes that are left would take minutes.
+    assert time.process_time() - start < 10
 
 
 @pytest.mark.parametrize("kind", ["2 classes", "many classes", "distance"])

@@ -21,6 +21,8 @@ MOST_FEATURES = 8  # past this, few shuffles turn the leading columns alike
 cdef const void** shuffled_norms = bind("search.shuffled_norms")
 # Float32 cannot hold every `far`.
 cdef double LARGEST_FAR = 1e30
+# Prefixes in one parallel loop, which counts to its end even after Ctrl-C.
+cdef int64_t STRETCH = 65536
 
 cdef struct Job:
     Shuffles shuffles
@@ -145,17 +147,20 @@ def lowest_errors(
         workers[thread].best = &best[thread, 0]
     room.check_memory()
 
-    cdef int64_t rank, n_prefixes = workers[0].prefixes.count if size > 1 else 1
+    cdef int64_t rank, stop, start = 0, n_prefixes = workers[0].prefixes.count if size > 1 else 1
     cdef Worker* worker
     for s in prange(count, nogil=True, num_threads=n_threads, schedule="static"):
         first_errors[s] = _first_error(workers + threadid(), s)
-    for rank in prange(n_prefixes, nogil=True, num_threads=n_threads, schedule="dynamic"):
-        if should_stop(&watch):
-            break
-        worker = workers + threadid()
-        if size > 1:
-            seek(&worker.prefixes, rank)
-        screen.screen(tables, worker.scratch, worker.prefixes.subset, _prove, worker)
+    while start < n_prefixes and not watch.stopped:
+        stop = min(start + STRETCH, n_prefixes)
+        for rank in prange(start, stop, nogil=True, num_threads=n_threads, schedule="dynamic"):
+            if should_stop(&watch):
+                continue
+            worker = workers + threadid()
+            if size > 1:
+                seek(&worker.prefixes, rank)
+            screen.screen(tables, worker.scratch, worker.prefixes.subset, _prove, worker)
+        start = stop
     end_watch(&watch)
     n_proved = 0
     for thread in range(n_threads):
