@@ -59,7 +59,19 @@ def test_errors_depend_on_neither_threads_nor_batches(metric, rows_each):
     assert_array_equal(errors, singly)
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def assert_hears_ctrl_c(work):
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs interval timers")
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.15)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            work()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
 @pytest.mark.parametrize("search_all", [_shuffled._side_by_side, searching_each])
 @pytest.mark.parametrize("place", [0, 1, 2])
 def test_ctrl_c_is_heard_while_another_thread_has_the_last_shuffle(search_all, place):
@@ -72,11 +84,11 @@ def test_ctrl_c_is_heard_while_another_thread_has_the_last_shuffle(search_all, p
     shuffled = [objective.target] * 3
     shuffled[place] = objective.target.take(rng.permutation(40))
     threshold = objective.errors([range(20)]) * 2
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.15)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            search_all(objective, 20, shuffled, threshold, 3)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    assert_hears_ctrl_c(lambda: search_all(objective, 20, shuffled, threshold, 3))
+
+
+def test_ctrl_c_ends_a_shared_walk_that_would_take_years():
+    rng = np.random.default_rng(0)
+    objective = make_objective(rng.normal(size=(20, 76)), targets.classes([0, 1] * 10))
+    question = objective, 20, [objective.target] * 8, np.zeros(1), 2
+    assert_hears_ctrl_c(lambda: _shuffled._side_by_side(*question, "shared"))

@@ -40,6 +40,7 @@ cdef enum:
     MOST_OVERRUNS = 3  # searches alone that saw too much, less those that did not
     N_STRETCHES = 64  # after each of which a search alone proves what it has found, and may stop
     MOST_SHARED_SIZE = 32  # the LARGEST_SIZE of class_sums.pxd
+    PARTS_AT_A_TIME = 65536  # after Ctrl-C, a parallel loop still counts through all that it has
 
 cdef const void** shuffled_sums = bind("search.shuffled_sums")
 # Costs are counted in cycles of about this length. They only decide the way.
@@ -211,13 +212,13 @@ cdef class _Trials(_Owner):
         self.check_memory()
         # Whole blocks, in 64 parts a thread or more, and none so long as to hold up the end.
         cdef int64_t part, length = min(job.count // (64 * n_threads) // 64 + 1, 64) * 64
+        cdef int64_t first = 0, end, n_parts = (job.count - 1) // length + 1
         job.watch = start_watch()
-        for part in prange(
-            (job.count - 1) // length + 1, nogil=True, num_threads=n_threads, schedule="dynamic"
-        ):
-            _share_ranks(sharers + threadid(), part * length, (part + 1) * length)
-            if job.watch.stopped:
-                break
+        while first < n_parts and not job.watch.stopped:
+            end = min(first + <int64_t> PARTS_AT_A_TIME, n_parts)
+            for part in prange(first, end, nogil=True, num_threads=n_threads, schedule="dynamic"):
+                _share_ranks(sharers + threadid(), part * length, (part + 1) * length)
+            first = end
         return end_watch(&job.watch)
 
 
