@@ -4,6 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from simmap._core.metrics import LOSSES as LOSSES
+from simmap._core.metrics import METRICS as METRICS
+
 TABLE_BYTES_LIMIT: int
 
 @disjoint_base

@@ -31,6 +31,7 @@ from simmap._kernels.simd cimport (
     i32_less,
     i32_splat,
     i32v,
+    u8v,
 )
 
 
@@ -116,10 +117,11 @@ cdef inline void mark_rows_below(const Norms* norms, Edges* edges, int edge) noe
     cdef const i32v* bins = <const i32v*> norms.bins
     cdef i32v* below = <i32v*> edges.below + edge * n_vectors
     # Less a bin, each byte of this keeps its top bit exactly if the bin lies below the edge.
-    cdef i32v marks, limits = i32_splat((MOST_BINS - 1 + edge) * 0x01010101U)
+    cdef i32v marks, gaps, limits = i32_splat((MOST_BINS - 1 + edge) * 0x01010101U)
     cdef int bit
     for v in range(n_vectors):
         marks = i32_splat(0)
         for bit in range(8):
-            marks |= limits - bins[bit * n_vectors + v] >> 7 - bit & i32_splat(0x01010101U << bit)
+            gaps = <i32v> (<u8v> limits - <u8v> bins[bit * n_vectors + v])
+            marks |= gaps >> 7 - bit & i32_splat(0x01010101U << bit)
         below[v] = marks
