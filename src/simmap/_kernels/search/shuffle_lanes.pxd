@@ -89,7 +89,7 @@ cdef inline void count_below(
                 )
             carries = _add_three(&ones, rows[0], rows[1])
             carries = _add_three(&twos, carries, _add_three(&ones, rows[2], rows[3]))
-            fours += <i32v> u8_bit_counts(<u8v> carries)
+            fours = <i32v> (<u8v> fours + u8_bit_counts(<u8v> carries))
         words[0] += i32_shift_left(fours & low_bytes, 2)
         words[1] += i32_shift_left(fours >> 8 & low_bytes, 2)
     twos = <i32v> u8_bit_counts(<u8v> twos)
