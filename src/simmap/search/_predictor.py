@@ -54,6 +54,11 @@ class Predictor:
         positions = np.split(np.arange(len(some) + len(others)), [len(some)])
         return pairs.block(positions[0], positions[1], thread_count(self.n_threads))
 
+    def in_pieces(self, scaled: Floats) -> list[Floats]:
+        """Few enough rows at a time that their map values to the searched rows take little room."""
+        step = max(1, CELLS_AT_A_TIME // len(self.rows))
+        return [scaled[at : at + step] for at in range(0, len(scaled), step)]
+
     def evidence(self, scaled: Floats) -> Floats:
         """How much each row speaks for each class or, in one column, for a high score."""
         evidence = self._sums(scaled, self._weights) + self._offsets
@@ -146,10 +151,7 @@ class Predictor:
             return weights.sum(axis=0) - np.einsum("if,fc->ic", _directions(scaled), pull)
         if self.metric == "magnitude":
             return _summed_gaps(_norms(scaled), _norms(self.rows), weights)
-        step = max(1, CELLS_AT_A_TIME // len(self.rows))
-        blocks = (
-            self.between(scaled[at : at + step], self.rows) for at in range(0, len(scaled), step)
-        )
+        blocks = (self.between(some, self.rows) for some in self.in_pieces(scaled))
         return np.concatenate([np.einsum("ij,jc->ic", block, weights) for block in blocks])
 
 

@@ -20,7 +20,7 @@ from simmap.maps import SimilarityMap
 from simmap.search import SearchResult
 from simmap.search._adjustment import Covariates
 from simmap.search._design import Design
-from simmap.search._predictor import CELLS_AT_A_TIME, Predictor
+from simmap.search._predictor import Predictor
 from simmap.search._resampling import Rows, group_means
 from simmap.targets import GradedTarget, LabelledTarget
 
@@ -72,8 +72,7 @@ class NewRows:
         if isinstance(target, LabelledTarget):
             evidence = predictor.evidence(scaled)
             predicted = predictor.predicted(evidence)
-            is_pair = evidence.shape[1] == 2
-            columns["score"] = evidence[:, 1] if is_pair else evidence.max(axis=1)
+            columns["score"] = as_scores(evidence)
             columns["prediction"] = as_labels(target, predicted)
             if evidence.shape[1] > 2:
                 names = (f"score_{level_text(level)}" for level in target.labels.levels)
@@ -111,7 +110,7 @@ class NewRows:
                 np.argsort(predictor.between(some, predictor.rows), axis=1, kind="stable")[
                     :, :N_NEAREST
                 ]
-                for some in _pieces(scaled, len(predictor.rows))
+                for some in predictor.in_pieces(scaled)
             ]
         )
 
@@ -121,7 +120,7 @@ class NewRows:
         if not isinstance(target, LabelledTarget):
             return nearest[:, 0]
         found = []
-        for some in _pieces(scaled, len(predictor.rows)):
+        for some in predictor.in_pieces(scaled):
             gaps = np.abs(predictor.predicted(predictor.evidence(some))[:, None] - predictor.known)
             is_candidate = gaps == gaps.min(axis=1, keepdims=True)
             found.append(
@@ -159,9 +158,9 @@ def as_labels(target: LabelledTarget, predicted: Floats) -> NDArray[Any]:
     return predicted if is_number else target.labels.levels[predicted.round().astype(np.intp)]
 
 
-def _pieces(rows: Floats, n_known: int) -> list[Floats]:
-    step = max(1, CELLS_AT_A_TIME // n_known)
-    return [rows[at : at + step] for at in range(0, len(rows), step)]
+def as_scores(evidence: Floats) -> Floats:
+    """One figure a row: the evidence for the second of two classes, or else the strongest."""
+    return evidence[:, 1] if evidence.shape[1] == 2 else np.nanmax(evidence, axis=1)
 
 
 def _centred(design: Design, values: Floats, subjects: pd.Series) -> Floats:

@@ -27,7 +27,7 @@ from simmap.search._design import Design
 from simmap.search._resampling import Subjects
 from simmap.study import _printout as printout
 from simmap.study._effects import CAVEAT, effects_of
-from simmap.study._placing import NewRows, as_labels
+from simmap.study._placing import NewRows, as_labels, as_scores
 from simmap.study._stand_ins import StandIns
 from simmap.study._validation import HeldOutChoice
 from simmap.targets import ClassTarget, LabelledTarget
@@ -128,13 +128,12 @@ class Study(Result):
         held_out, target = self.held_out, self.design.target
         if held_out is None or not isinstance(target, LabelledTarget):
             raise InputError(f"Predictions need classes or scores, and {option('n_folds', 5)}.")
-        evidence = held_out.evidence
         columns = {
             "subject": self.design.subjects.labels.values,
             "fold": held_out.folds,
             "truth": target.labels.values,
             "prediction": as_labels(target, held_out.predicted),
-            "score": evidence[:, 1] if evidence.shape[1] == 2 else np.nanmax(evidence, axis=1),
+            "score": as_scores(held_out.evidence),
         }
         return pd.DataFrame(columns, index=self.design.given.index)
 
